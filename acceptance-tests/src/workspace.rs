@@ -21,6 +21,10 @@ pub const SOURCE: &str = "terraform.local/aksfleet/aksfleet";
 
 const MAIN_FILE: &str = "main.tf";
 
+/// Go's garbage collector and idle threads would take a quarter of a short command's CPU time.
+const FRUGAL_GO: [(&str, &str); 3] =
+    [("GOGC", "off"), ("GOMEMLIMIT", "256MiB"), ("GOMAXPROCS", "1")];
+
 /// A root module in a temporary folder, with its own home and none of our environment.
 ///
 /// The CLI finds providers through `dev_overrides`, so there is no `init` and no checksum of a large
@@ -63,7 +67,15 @@ impl Workspace {
             .env("ARM_USE_MSI", "false")
             .file("harness-locals.tf.json", &json!({ "locals": names.locals() }).to_string())
             .provide(&[("aksfleet", SOURCE, bin_dir())]);
+        for (name, value) in FRUGAL_GO {
+            workspace.env(name, value);
+        }
         Some(workspace)
+    }
+
+    /// Runs the CLI with Go's own settings, as a user does. A benchmark needs this.
+    pub fn untuned(&self) -> &Self {
+        FRUGAL_GO.iter().fold(self, |workspace, (name, _)| workspace.env_remove(name))
     }
 
     /// Makes the real azurerm available too, with its provider block. Skips the test without it.

@@ -101,6 +101,7 @@ impl Contender {
     /// CLI's checksum of the binary.
     pub fn workspace(self, emulator: &Emulator) -> Workspace {
         let tf = Workspace::on(emulator).expect("the benchmark needs a CLI");
+        tf.untuned();
         let mut mirror = tf.home().join("mirror");
         let mut required = json!({});
         match self {

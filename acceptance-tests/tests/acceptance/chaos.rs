@@ -95,8 +95,6 @@ fn nothing_is_lost_to_random_faults_and_interrupts() {
 fn run_seed(seed: u64, tally: &Tally) {
     let chaos = format!("chaos = {{ seed = {seed}, probability = 0.1, failed_operations = true }}");
     let (emulator, tf) = on_emulator(&chaos).expect("a CLI");
-    // Half of a seed's CPU time is the CLI's, and much of that its garbage collector's.
-    tf.env("GOGC", "800").env("GOMAXPROCS", "1");
     let (rng, failed, condemned) = (Rng::with_seed(seed), BTreeSet::new(), BTreeSet::new());
     let mut trial = Trial { emulator, tf, rng, tally, failed, condemned };
 
