@@ -14,7 +14,7 @@ use super::http::{Http, Reply};
 use super::operation::Durations;
 use super::pace::{Lane, Pacer};
 use super::refresh::Listings;
-use super::retry::{Patience, Retry, Timing};
+use super::retry::{Retry, RetryPolicy, Timing};
 use super::sign_in::SignIn;
 use super::{ConnectionFault, Deadline, Error, Poll, ResourceId, Secret, Settings};
 
@@ -50,7 +50,7 @@ pub(super) struct Call<'a> {
     pub lane: Lane,
     pub body: Option<&'a Value>,
     pub condition: Option<(&'static str, &'a str)>,
-    pub patience: fn(&Error) -> Patience,
+    pub policy: fn(&Error) -> RetryPolicy,
     /// Set once an attempt has ended with no word on whether it took effect.
     pub outcome_unknown: bool,
 }
@@ -64,7 +64,7 @@ impl<'a> Call<'a> {
             lane,
             body: None,
             condition: None,
-            patience: Patience::for_fault,
+            policy: RetryPolicy::for_fault,
             outcome_unknown: false,
         }
     }
@@ -208,7 +208,7 @@ impl Client {
                 Err(error) => error,
             };
             just_renewed = false;
-            retry.wait((call.patience)(&error), error).await?;
+            retry.wait((call.policy)(&error), error).await?;
         }
     }
 

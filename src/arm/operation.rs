@@ -11,8 +11,8 @@ use tokio::time::Instant;
 use super::client::Call;
 use super::http::Reply;
 use super::pace::Lane;
-use super::retry::Patience;
-use super::{Accepted, ApiError, Client, Deadline, Error, Poll, ResourceId, Secret, Write};
+use super::retry::RetryPolicy;
+use super::{ApiError, Client, Deadline, Error, Poll, ResourceId, Secret, Write};
 
 /// How long each kind of operation last took, by method and resource type.
 pub(super) type Durations = Mutex<HashMap<(Method, String), Duration>>;
@@ -80,7 +80,7 @@ impl Client {
         let decode = if has_status { read_status } else { read_result };
         let can_watch = operation.method != Method::POST;
         if operation.method == Method::DELETE && !has_status {
-            call.patience = Patience::for_result;
+            call.policy = RetryPolicy::for_result;
         }
         let mut asked_pause = operation.retry_after;
         loop {
@@ -125,20 +125,6 @@ impl Client {
             }
         }
         self.finish(operation, deadline).await.map(|()| None)
-    }
-
-    /// Waits until an action ends, and returns what it answered with.
-    pub async fn action_result(
-        &self,
-        accepted: Accepted,
-        deadline: &Deadline,
-    ) -> Result<Option<Value>, Error> {
-        let Some(operation) = &accepted.operation else { return Ok(accepted.body) };
-        self.finish(operation, deadline).await?;
-        let Some(link) = &operation.result_link else { return Ok(accepted.body) };
-        let url = self.cloud(deadline).await?.follow(link.expose())?;
-        let mut call = Call::get(url, operation.id.subscription(), Lane::Read);
-        Ok(self.send(&mut call, deadline, Reply::optional_object).await?.or(accepted.body))
     }
 
     /// When reads are scarce, none is spent before the last such operation's time is up.

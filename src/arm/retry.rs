@@ -70,7 +70,7 @@ impl Default for Timing {
 
 /// How long an error is retried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Patience {
+pub(super) enum RetryPolicy {
     None,
     Brief,
     UntilVisible,
@@ -78,7 +78,7 @@ pub(super) enum Patience {
     UntilDeadline,
 }
 
-impl Patience {
+impl RetryPolicy {
     /// For faults of the network or the service, which any request may meet.
     pub fn for_fault(error: &Error) -> Self {
         match error {
@@ -141,7 +141,7 @@ pub struct Retry<'a> {
     timing: Timing,
     deadline: &'a Deadline,
     pause: Duration,
-    first_seen: HashMap<Patience, Instant>,
+    first_seen: HashMap<RetryPolicy, Instant>,
     last: Option<Error>,
 }
 
@@ -158,26 +158,26 @@ impl<'a> Retry<'a> {
         loop {
             match self.deadline.run(attempt()).await.flatten() {
                 Ok(value) => return Ok(value),
-                Err(error) => self.wait(Patience::for_fault(&error), error).await?,
+                Err(error) => self.wait(RetryPolicy::for_fault(&error), error).await?,
             }
         }
     }
 
     /// Waits until a write is worth making again, if it met a moved ETag or its operation met
     /// other work. Gives back any other error.
-    pub async fn if_untimely(&mut self, error: Error) -> Result<(), Error> {
-        self.wait(Patience::for_outcome(&error), error).await
+    pub async fn back_off_on_conflict(&mut self, error: Error) -> Result<(), Error> {
+        self.wait(RetryPolicy::for_outcome(&error), error).await
     }
 
     /// Waits until the next attempt is due, or gives back the error to end with.
-    pub(super) async fn wait(&mut self, patience: Patience, error: Error) -> Result<(), Error> {
-        let waited = self.first_seen.entry(patience).or_insert_with(Instant::now).elapsed();
-        let worth_it = match patience {
-            Patience::None => false,
-            Patience::Brief => waited < self.timing.brief,
-            Patience::UntilVisible => waited < self.timing.visibility,
-            Patience::UnknownConflict => waited < self.timing.unknown_conflict,
-            Patience::UntilDeadline => true,
+    pub(super) async fn wait(&mut self, policy: RetryPolicy, error: Error) -> Result<(), Error> {
+        let waited = self.first_seen.entry(policy).or_insert_with(Instant::now).elapsed();
+        let worth_it = match policy {
+            RetryPolicy::None => false,
+            RetryPolicy::Brief => waited < self.timing.brief,
+            RetryPolicy::UntilVisible => waited < self.timing.visibility,
+            RetryPolicy::UnknownConflict => waited < self.timing.unknown_conflict,
+            RetryPolicy::UntilDeadline => true,
         };
         if !worth_it {
             return Err(self.explain(error));

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::client::Call;
 use super::http::Reply;
 use super::pace::Lane;
-use super::retry::Patience;
+use super::retry::RetryPolicy;
 use super::{Client, Deadline, Error, Operation, ResourceId};
 
 /// A change to ask for.
@@ -114,10 +114,10 @@ impl Client {
             lane: if is_delete { Lane::Delete } else { Lane::Write },
             body: write.body.as_ref(),
             condition: write.condition.as_ref().map(|(name, value)| (*name, value.as_str())),
-            patience: if write.waits_while_busy {
-                Patience::for_write
+            policy: if write.waits_while_busy {
+                RetryPolicy::for_write
             } else {
-                Patience::for_fault
+                RetryPolicy::for_fault
             },
             outcome_unknown: false,
         };

@@ -57,11 +57,6 @@ impl Limit {
         (self.hundredths(members) / 100).clamp(1, Self::MOST_CONCURRENT.into())
     }
 
-    /// How many of `members` may fail. A share rounds up.
-    pub fn resolve_failures(self, members: usize) -> u64 {
-        self.hundredths(members).div_ceil(100)
-    }
-
     fn hundredths(self, members: usize) -> u64 {
         match self {
             Self::Count(count) => u64::from(count) * 100,
@@ -126,8 +121,6 @@ mod tests {
         assert_eq!(Limit::Percent(50).resolve_concurrency(1), 1);
         assert_eq!(Limit::Percent(25).resolve_concurrency(11), 2);
         assert_eq!(Limit::Percent(100).resolve_concurrency(1000), 50);
-        assert_eq!(Limit::Percent(25).resolve_failures(9), 3);
-        assert_eq!(Limit::Percent(0).resolve_failures(9), 0);
     }
 
     proptest! {
@@ -141,16 +134,6 @@ mod tests {
                 prop_assert!(shown.trim_end_matches('%').bytes().all(|c| c.is_ascii_digit()));
                 prop_assert_eq!(Limit::concurrency(&shown), Ok(limit));
             }
-        }
-
-        #[test]
-        fn allowed_failures_are_the_least_that_cover_the_share(
-            percent in 0..=100_u32,
-            members in 0..=1000_usize,
-        ) {
-            let allowed = Limit::Percent(percent).resolve_failures(members) * 100;
-            let share = u64::from(percent) * members as u64;
-            prop_assert!((share..share + 100).contains(&allowed));
         }
     }
 }

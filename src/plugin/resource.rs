@@ -9,7 +9,7 @@ use super::{Configurable, Diagnostic, Diagnostics, Path, Value};
 #[derive(Clone, Debug, Default)]
 pub struct Stored {
     pub value: Value,
-    /// The provider's own notes. A change in them alone plans nothing.
+    /// The provider's private state. A change in it alone plans nothing.
     pub private: Vec<u8>,
 }
 

@@ -1,22 +1,13 @@
 //! Joins the plugin protocol, ARM, the hub and the fleet's rules into the types that users write.
 
-mod actions;
-mod data_sources;
-mod errors;
-mod fields;
-mod formats;
-mod functions;
-mod hub;
-mod ids;
+mod clusters;
+mod fleets;
 mod lifecycle;
-mod recent;
-mod resources;
-mod rollout;
-mod roster;
+mod members;
+mod placement;
+mod rollouts;
+mod schema;
 mod session;
-mod settings;
-mod tags;
-mod timeouts;
 
 pub use session::Session;
 
@@ -24,11 +15,11 @@ use crate::plugin::Provider;
 
 /// Everything that aksfleet serves.
 pub fn provider() -> Provider<Session> {
-    let mut provider = Provider::new(settings::ProviderBlock::new());
-    resources::register(&mut provider);
-    data_sources::register(&mut provider);
-    hub::register(&mut provider);
-    actions::register(&mut provider);
-    functions::register(&mut provider);
+    let mut provider = Provider::new(session::ProviderBlock::new());
+    fleets::register(&mut provider);
+    clusters::register(&mut provider);
+    members::register(&mut provider);
+    rollouts::register(&mut provider);
+    placement::register(&mut provider);
     provider
 }

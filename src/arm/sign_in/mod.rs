@@ -15,7 +15,7 @@ use url::Url;
 
 use super::cloud::Cloud;
 use super::http::Http;
-use super::retry::Patience;
+use super::retry::RetryPolicy;
 use super::{Error, Secret, Settings};
 use credential::{Choice, Credential};
 
@@ -50,8 +50,8 @@ impl Kept {
     }
 
     fn failure(error: Error) -> Self {
-        let memory = match Patience::for_fault(&error) {
-            Patience::None => REFUSAL_MEMORY,
+        let memory = match RetryPolicy::for_fault(&error) {
+            RetryPolicy::None => REFUSAL_MEMORY,
             _ => error.retry_after().unwrap_or_default(),
         };
         Self { until: SystemTime::now() + memory, outcome: Err(error) }

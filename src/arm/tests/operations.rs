@@ -76,12 +76,9 @@ async fn location_is_polled_as_slowly_as_it_asks() {
 }
 
 #[tokio::test]
-async fn an_action_gives_its_late_result() {
+async fn an_action_with_no_body_says_so() {
     let server = accepting(202, "location", vec![Answer::ok(json!({"id": "run"}))]).await;
-    let client = server.client();
-    let accepted = client.write(Write::action(&fleet(), "generate", None), &patient()).await;
-    let result = client.action_result(accepted.unwrap(), &patient()).await.unwrap();
-    assert_eq!(result, Some(json!({"id": "run"})));
+    carry_out(&server, Write::action(&fleet(), "generate", None)).await.unwrap();
     let post = &server.requests()[0];
     assert!(post.url.path().ends_with("/prod/generate") && post.headers["content-length"] == "0");
 }

@@ -3,10 +3,10 @@
 use async_trait::async_trait;
 use serde_json::Value as Json;
 
-use super::Review;
+use super::ResourcePlan;
 use crate::arm::{Error, ResourceId};
 use crate::plugin::{Diagnostic, Diagnostics, Value};
-use crate::provider::fields::Fields;
+use crate::provider::schema::Fields;
 use crate::provider::session::Azure;
 
 /// The names and limits of a type.
@@ -46,12 +46,12 @@ pub trait ArmType: Send + Sync + 'static {
     fn sending(&self, _body: &mut Json, _live: &Json) {}
 
     /// Adjusts, refuses or comments on a planned create, update or replacement.
-    async fn review(&self, _review: &mut Review<'_>) -> Result<(), Diagnostic> {
+    async fn modify_plan(&self, _plan: &mut ResourcePlan<'_>) -> Result<(), Diagnostic> {
         Ok(())
     }
 
     /// Comments on a planned delete, which may be the first half of a replacement.
-    fn review_delete(&self, _prior: &Value, _report: &mut Diagnostics) {}
+    fn plan_delete(&self, _prior: &Value, _report: &mut Diagnostics) {}
 
     /// Why the service takes no more changes to an object in this state, if it does not.
     fn frozen(&self, _state: &Value) -> Option<Diagnostic> {

@@ -1,6 +1,6 @@
 //! Fields that several types of object have.
 
-use crate::provider::fields::{Field, Fields};
+use crate::provider::schema::{Field, Fields};
 
 pub const FORCE_DESTROY: &str = "force_destroy";
 
@@ -15,7 +15,7 @@ pub fn last_operation_error() -> Field {
         .arm("properties.status.lastOperationError")
 }
 
-/// An exported error, in ARM's shape.
+/// A computed error, in ARM's shape.
 pub fn error(name: &'static str, description: &str) -> Field {
     let parts = || {
         [
@@ -25,7 +25,7 @@ pub fn error(name: &'static str, description: &str) -> Field {
         ]
     };
     let details = Field::blocks("details", "The errors behind this one.", parts()).arm("details");
-    Field::object(name, description, Fields::new(parts()).and([details])).exported()
+    Field::object(name, description, Fields::new(parts()).and([details])).computed()
 }
 
 /// What data sources export on top of their resource's attributes.
@@ -45,6 +45,6 @@ pub fn metadata() -> [Field; 2] {
         Field::output("etag", "A tag that changes whenever the object does.").arm("eTag"),
         Field::object("system_data", "Who wrote the object, and when.", system_data)
             .arm("systemData")
-            .exported(),
+            .computed(),
     ]
 }

@@ -2,14 +2,14 @@
 
 use serde_json::{Value as Json, json};
 
-use super::notes::{Notes, Unseen};
 use super::objects::Objects;
+use super::private::{PrivateState, Unseen};
 use super::provisioning::{Phase, VISIBILITY_LAG, find_at_rest, find_new, finish_put};
 use crate::arm::{Accepted, Error, ResourceId, Write, WriteError};
 use crate::plugin::{Diagnostic, Diagnostics, Failure, Stored, Value};
-use crate::provider::errors::{failed_to, named};
+use crate::provider::schema::Timeout;
+use crate::provider::session::errors::{failed_to, named};
 use crate::provider::session::{Azure, Session};
-use crate::provider::timeouts::Timeout;
 
 /// One object on its way into being.
 struct Creation<'a> {
@@ -113,7 +113,7 @@ impl Creation<'_> {
         let mut retry = self.azure.arm.retry(&self.azure.deadline);
         let mut outcome = finish_put(&self.azure, &self.id, accepted).await;
         while let Err(error) = outcome {
-            retry.if_untimely(error).await?;
+            retry.back_off_on_conflict(error).await?;
             outcome = self.send_again().await;
         }
         self.objects.rules.after_put(&self.azure, &self.id, outcome?).await
@@ -183,8 +183,8 @@ impl Creation<'_> {
 
     fn stored_unseen(&self, body: Json, accepted: bool) -> Stored {
         let stored = self.stored(body);
-        let mut notes = Notes::of(&stored);
-        notes.unseen = Some(Unseen::from_now(accepted));
-        notes.with(stored.value)
+        let mut private = PrivateState::of(&stored);
+        private.unseen = Some(Unseen::from_now(accepted));
+        private.with(stored.value)
     }
 }

@@ -10,9 +10,8 @@ use super::objects::Objects;
 use super::{Parent, common};
 use crate::arm::ResourceId;
 use crate::plugin::{DataSource, Diagnostic, Diagnostics, ListResource, Listed, Value};
-use crate::provider::Session;
-use crate::provider::fields::{Declared, Field, Fields};
-use crate::provider::timeouts::Timeout;
+use crate::provider::schema::{Declared, Field, Fields, Timeout};
+use crate::provider::session::Session;
 
 /// The objects of one type, as the data source or list resource that `Use` names shows them.
 pub struct View<Use> {
@@ -72,7 +71,7 @@ impl View<ReadAll> {
         let description = format!("Reads {}.", objects.all_in_scope());
         Self::of(
             objects,
-            Fields::new([objects.scope(), found.exported(), Timeout::block(&[Timeout::READ])]),
+            Fields::new([objects.scope(), found.computed(), Timeout::block(&[Timeout::READ])]),
             description,
         )
     }
@@ -131,7 +130,7 @@ impl<Use> View<Use> {
 
 impl Objects {
     fn exports(&self) -> Fields {
-        self.fields.as_exports().and(common::metadata())
+        self.fields.as_computed().and(common::metadata())
     }
 
     fn export(&self, session: &Session, id: &ResourceId, body: Json) -> Value {

@@ -1,20 +1,21 @@
 //! Deleting an object.
 
 use super::common::FORCE_DESTROY;
-use super::notes::Notes;
 use super::objects::Objects;
+use super::private::PrivateState;
 use super::provisioning::{Phase, find_at_rest};
 use crate::arm::{Error, ResourceId, Write};
 use crate::plugin::{Diagnostic, Stored};
-use crate::provider::errors::failed_to;
+use crate::provider::schema::Timeout;
+use crate::provider::session::errors::failed_to;
 use crate::provider::session::{Azure, Session};
-use crate::provider::timeouts::Timeout;
 
 impl Objects {
     pub async fn delete(&self, session: &Session, prior: &Stored) -> Result<(), Diagnostic> {
         let azure = session.azure(Timeout::DELETE.of(&prior.value))?;
         let id = self.id_in(&prior.value)?;
-        let forced = prior.value.get(FORCE_DESTROY).is_true() || Notes::of(prior).force_destroy;
+        let forced =
+            prior.value.get(FORCE_DESTROY).is_true() || PrivateState::of(prior).force_destroy;
         self.rules.before_delete(&azure, &id, forced).await?;
         remove(&azure, &id).await.map_err(failed_to("delete", &id))
     }
@@ -28,7 +29,7 @@ async fn remove(azure: &Azure<'_>, id: &ResourceId) -> Result<(), Error> {
         if matches!(error.status(), Some(400 | 409)) && is_busy(azure, id).await {
             find_at_rest(azure, id).await?;
         } else {
-            retry.if_untimely(error).await?;
+            retry.back_off_on_conflict(error).await?;
         }
     }
     Ok(())

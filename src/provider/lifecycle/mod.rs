@@ -8,9 +8,9 @@ mod create;
 mod data_sources;
 mod delete;
 mod moved;
-mod notes;
 mod objects;
 mod plan;
+mod private;
 mod provisioning;
 mod read;
 mod resource;
@@ -21,11 +21,11 @@ use std::sync::Arc;
 
 pub use arm_type::{ArmType, Definition, Parent};
 pub use common::{error, force_destroy, last_operation_error, metadata};
-pub use plan::Review;
+pub use plan::ResourcePlan;
 pub use provisioning::{Phase, VISIBILITY_LAG, find_new};
 
-use super::Session;
 use crate::plugin::Provider;
+use crate::provider::session::Session;
 use data_sources::{FindAll, ReadAll, ReadOne, View};
 use objects::Objects;
 

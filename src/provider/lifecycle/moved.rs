@@ -5,11 +5,11 @@
 
 use serde_json::{Value as Json, json};
 
-use super::Review;
-use super::notes::Notes;
+use super::ResourcePlan;
 use super::objects::Objects;
+use super::private::PrivateState;
 use crate::plugin::{Diagnostic, Path, Stored, Value};
-use crate::provider::formats::ArmId;
+use crate::provider::schema::formats::ArmId;
 
 const AZAPI: &str = "azapi_resource";
 
@@ -21,7 +21,7 @@ const AZURERM: [(&str, &str); 4] = [
     ("azurerm_kubernetes_fleet_update_strategy", "aksfleet_update_strategy"),
 ];
 
-/// Our fields that hold more than azurerm's, other than a fleet's, which have reviews of their own.
+/// Our fields that hold more than azurerm's, other than a fleet's, which have warnings of their own.
 const UNREAD_BY_AZURERM: [(&str, &str); 2] =
     [("labels", "labels"), ("stage", "gates, limits or selectors")];
 
@@ -44,7 +44,7 @@ impl Objects {
         self.rules.received(&mut body);
         let local = Value::object([("timeouts", Value::from(&source["timeouts"]))]);
         let state = self.fields.refreshed(&self.fields.read_object(&id, &body), &local);
-        Ok(Notes::after_move(from_azurerm).with(state))
+        Ok(PrivateState::after_move(from_azurerm).with(state))
     }
 
     fn azurerm_type(&self) -> Option<&'static str> {
@@ -75,16 +75,16 @@ impl Objects {
 }
 
 /// Warns where a move would undo a setting that was made outside, as azurerm has no word for it.
-pub fn review_unread_settings(review: &mut Review) {
+pub fn warn_of_unread_settings(plan: &mut ResourcePlan) {
     for (field, settings) in UNREAD_BY_AZURERM {
-        let is_undone = review.changes(field) && !review.prior.get(field).is_empty();
-        if review.from_azurerm && is_undone {
+        let is_undone = plan.changes(field) && !plan.prior.get(field).is_empty();
+        if plan.from_azurerm && is_undone {
             let detail = format!(
                 "azurerm never read {settings}, so its configuration lacks any that were set \
                  outside. To move with no change, write:\n\n{}",
-                review.prior_hcl(field)
+                plan.prior_hcl(field)
             );
-            review.warn(Path::default(), &format!("The move changes {field}"), detail);
+            plan.warn(Path::default(), &format!("The move changes {field}"), detail);
         }
     }
 }

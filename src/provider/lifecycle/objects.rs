@@ -7,11 +7,9 @@ use super::tainted::DeleteWarnings;
 use super::{ArmType, Definition, Parent};
 use crate::arm::{Collection, ResourceId, Write};
 use crate::plugin::{Diagnostic, Value};
-use crate::provider::fields::{Field, Fields};
-use crate::provider::formats::{ArmId, Name, RESOURCE_GROUP};
-use crate::provider::session::{Azure, Session};
-use crate::provider::timeouts::Timeout;
-use crate::provider::{errors, ids};
+use crate::provider::schema::formats::{ArmId, Name, RESOURCE_GROUP};
+use crate::provider::schema::{Field, Fields, Timeout, ids};
+use crate::provider::session::{Azure, Session, errors};
 
 /// What ARM adds to every object, beyond what fields export.
 const READ_ONLY: [&str; 5] = ["id", "name", "type", "eTag", "systemData"];

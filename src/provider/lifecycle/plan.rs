@@ -4,15 +4,15 @@ use serde_json::json;
 
 use super::common::FORCE_DESTROY;
 use super::moved;
-use super::notes::Notes;
 use super::objects::Objects;
+use super::private::PrivateState;
 use super::provisioning::{PROVISIONING_STATE, Phase};
 use crate::plugin::{Diagnostic, Diagnostics, Path, Plan, Stored, Value};
-use crate::provider::Session;
-use crate::provider::fields::{Field, Fields};
+use crate::provider::schema::{Field, Fields};
+use crate::provider::session::Session;
 
 /// A plan, for the object's own type to adjust or comment on.
-pub struct Review<'a> {
+pub struct ResourcePlan<'a> {
     pub session: &'a Session,
     pub fields: &'a Fields,
     /// Null in a create.
@@ -26,7 +26,7 @@ pub struct Review<'a> {
     pub report: &'a mut Diagnostics,
 }
 
-impl<'a> Review<'a> {
+impl<'a> ResourcePlan<'a> {
     /// Whether an existing object stays, changed or not.
     pub fn keeps_object(&self) -> bool {
         !self.prior.is_null() && self.replace.is_empty()
@@ -93,22 +93,23 @@ impl Objects {
             }
         }
 
-        let mut notes = Notes::of(stored);
-        let (fields, from_azurerm) = (&self.fields, notes.from_azurerm);
-        let mut review = Review { session, fields, prior, planned, replace, from_azurerm, report };
-        self.rules.review(&mut review).await?;
-        moved::review_unread_settings(&mut review);
-        if notes.unread && !review.replace.is_empty() {
+        let mut private = PrivateState::of(stored);
+        let (fields, from_azurerm) = (&self.fields, private.from_azurerm);
+        let mut plan =
+            ResourcePlan { session, fields, prior, planned, replace, from_azurerm, report };
+        self.rules.modify_plan(&mut plan).await?;
+        moved::warn_of_unread_settings(&mut plan);
+        if private.unread && !plan.replace.is_empty() {
             return Err(moved::unread_replacement());
         }
         if !prior.is_null() {
-            // The CLI plans the new half of a replacement with no prior state but with these notes.
-            notes.force_destroy = review.is_forced();
+            // The CLI plans the new half of a replacement with no prior state but with this private state.
+            private.force_destroy = plan.is_forced();
         }
-        if !review.replace.is_empty() {
-            self.rules.review_delete(prior, review.report);
+        if !plan.replace.is_empty() {
+            self.rules.plan_delete(prior, plan.report);
         }
-        Ok(Plan { planned: notes.with(review.planned), replace: review.replace })
+        Ok(Plan { planned: private.with(plan.planned), replace: plan.replace })
     }
 
     /// Whether getting from `state` to `planned` is more than a change in Terraform's own records.

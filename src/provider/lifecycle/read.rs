@@ -2,15 +2,15 @@
 
 use serde_json::Value as Json;
 
-use super::notes::Notes;
 use super::objects::Objects;
+use super::private::PrivateState;
 use super::provisioning::find_new;
 use crate::arm::ResourceId;
 use crate::plugin::{Diagnostic, Diagnostics, Stored, Value};
-use crate::provider::errors::{failed_to, named};
-use crate::provider::formats::ArmId;
+use crate::provider::schema::Timeout;
+use crate::provider::schema::formats::ArmId;
+use crate::provider::session::errors::{failed_to, named};
 use crate::provider::session::{Azure, Session};
-use crate::provider::timeouts::Timeout;
 
 impl Objects {
     pub async fn refresh(
@@ -26,7 +26,7 @@ impl Objects {
         self.check_api_version(session)?;
         let azure = session.azure(Timeout::READ.of(&prior.value))?;
         let id = self.id_in(&prior.value)?;
-        let Some(unseen) = Notes::of(prior).unseen else {
+        let Some(unseen) = PrivateState::of(prior).unseen else {
             let body = azure.arm.refresh(&id, &azure.deadline).await;
             let body = body.map_err(failed_to("read", &id))?;
             return Ok(body.map(|body| self.stored(session, &id, body, prior)));
@@ -41,7 +41,7 @@ impl Objects {
             ));
             return Ok(None);
         }
-        // Only now can the notes say what the service filled in, if the create had no reply.
+        // Only now can the private state say what the service filled in, if the create had no reply.
         let mut prior = prior.clone();
         prior.private = self.written(session, &id, body.clone(), &prior.value).private;
         Ok(Some(self.stored(session, &id, body, &prior)))
@@ -77,10 +77,10 @@ impl Objects {
 
     /// What to keep for an object that is already in state and now has this body.
     pub fn stored(&self, session: &Session, id: &ResourceId, body: Json, prior: &Stored) -> Stored {
-        let notes = Notes::of(prior).after_read();
+        let private = PrivateState::of(prior).after_read();
         let mut state = self.state(session, id, body, &prior.value);
-        notes.hide_filled(&self.fields, &mut state);
-        notes.with(state)
+        private.hide_filled(&self.fields, &mut state);
+        private.with(state)
     }
 
     /// What to keep after our write of `planned` has led to this body.
@@ -92,7 +92,8 @@ impl Objects {
         planned: &Value,
     ) -> Stored {
         let echoed = self.state(session, id, body, planned);
-        Notes::after_write(&self.fields, planned, &echoed).with(planned.resolved_from(&echoed))
+        PrivateState::after_write(&self.fields, planned, &echoed)
+            .with(planned.resolved_from(&echoed))
     }
 
     /// Whether a body is what a write of `planned` would lead to.

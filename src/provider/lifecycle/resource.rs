@@ -7,8 +7,8 @@ use serde_json::Value as Json;
 
 use super::objects::Objects;
 use crate::plugin::{Diagnostic, Diagnostics, Failure, Plan, Resource, Stored, Value};
-use crate::provider::Session;
-use crate::provider::fields::{Declared, Fields};
+use crate::provider::schema::{Declared, Fields};
+use crate::provider::session::Session;
 
 impl Declared for Arc<Objects> {
     fn description(&self) -> String {
@@ -44,13 +44,13 @@ impl Resource<Session> for Arc<Objects> {
         report: &mut Diagnostics,
     ) -> Result<Plan, Diagnostic> {
         if prior.value.is_null() {
-            report.extend(self.review_predecessor(config));
+            report.extend(self.predecessor_warnings(config));
         }
         Objects::plan(self, session, prior, config, report).await
     }
 
     fn plan_delete(&self, prior: &Value, report: &mut Diagnostics) {
-        self.rules.review_delete(prior, report);
+        self.rules.plan_delete(prior, report);
     }
 
     async fn create(

@@ -15,14 +15,14 @@ pub type DeleteWarnings = Mutex<HashMap<[String; 2], Diagnostics>>;
 impl Objects {
     pub fn note_refreshed(&self, state: &Value) {
         let mut warnings = Vec::new();
-        self.rules.review_delete(state, &mut warnings);
+        self.rules.plan_delete(state, &mut warnings);
         if !warnings.is_empty() {
             self.delete_warnings.lock().insert(self.place_of(state), warnings);
         }
     }
 
     /// The warnings for a create in the place of an object that the refresh has just found.
-    pub fn review_predecessor(&self, config: &Value) -> Diagnostics {
+    pub fn predecessor_warnings(&self, config: &Value) -> Diagnostics {
         self.delete_warnings.lock().remove(&self.place_of(config)).unwrap_or_default()
     }
 

@@ -1,14 +1,14 @@
 //! Updating an object, without overwriting what someone else has changed since the plan.
 
 use super::common::FORCE_DESTROY;
-use super::notes::Notes;
 use super::objects::Objects;
+use super::private::PrivateState;
 use super::provisioning::{find_at_rest, finish_put};
 use crate::arm::ResourceId;
 use crate::plugin::{Diagnostic, Failure, Stored, Value};
-use crate::provider::errors::{failed_to, named, some_of};
+use crate::provider::schema::Timeout;
+use crate::provider::session::errors::{failed_to, named, some_of};
 use crate::provider::session::{Azure, Session};
-use crate::provider::timeouts::Timeout;
 
 impl Objects {
     pub async fn update(
@@ -19,11 +19,11 @@ impl Objects {
     ) -> Result<Stored, Failure> {
         if !self.needs_write(prior, &planned.value) {
             // What was unknown at plan time may have turned out to be no change.
-            return Ok(Notes::of(planned).with(planned.value.resolved_from(prior)));
+            return Ok(PrivateState::of(planned).with(planned.value.resolved_from(prior)));
         }
         let azure = session.azure(Timeout::UPDATE.of(&planned.value))?;
         let id = self.id_in(prior)?;
-        let mut prior = Notes::of(planned).with(prior.clone());
+        let mut prior = PrivateState::of(planned).with(prior.clone());
         // These need no write, and must take effect even on an object that no write can repair.
         for field in [FORCE_DESTROY, "timeouts"].into_iter().filter_map(|it| self.fields.get(it)) {
             prior.value.set(field.name, planned.value.get(field.name).clone());
@@ -79,7 +79,9 @@ impl Objects {
                     return Ok(self.written(session, id, body, planned));
                 }
                 // The service moves the ETag too. The next round sees whether a field has moved.
-                Err(error) => retry.if_untimely(error).await.map_err(failed_to("update", id))?,
+                Err(error) => {
+                    retry.back_off_on_conflict(error).await.map_err(failed_to("update", id))?
+                }
             }
         }
     }

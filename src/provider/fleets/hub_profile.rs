@@ -1,0 +1,154 @@
+//! A fleet's `hub_profile` block. A hub can be added to a fleet, but never changed or removed.
+
+use crate::plugin::{Diagnostic, Path, Value};
+use crate::provider::lifecycle::ResourcePlan;
+use crate::provider::schema::formats::{AnyCase, ArmId, Pattern};
+use crate::provider::schema::{BlockDiagnostics, Field, Fields, ids};
+
+const BLOCK: &str = "hub_profile";
+const ACCESS: &str = "api_server_access_profile";
+
+const DNS_PREFIX: Pattern = Pattern {
+    regex: "[a-zA-Z0-9]([a-zA-Z0-9-]{0,52}[a-zA-Z0-9])?",
+    rule: "1 to 54 letters, digits or hyphens, with no hyphen at either end",
+};
+const VM_SIZE: Pattern =
+    Pattern { regex: r"[\w-]{1,100}", rule: "a VM size, such as `Standard_D4s_v5`" };
+
+pub fn block() -> Field {
+    let agent = [
+        Field::text(
+            "vm_size",
+            AnyCase(VM_SIZE),
+            "The size of the hub's nodes. Without it the service chooses one.",
+        )
+        .arm("vmSize"),
+        Field::text(
+            "subnet_id",
+            ArmId([ids::SUBNET]),
+            "The nodes' subnet. Without it the service makes a network.",
+        )
+        .arm("subnetId"),
+    ];
+    let access = [
+        Field::flag("enable_private_cluster", "Whether the API server has no public address.")
+            .arm("enablePrivateCluster")
+            .default(false),
+        Field::flag(
+            "enable_vnet_integration",
+            "Whether the API server is placed in the hub's network.",
+        )
+        .arm("enableVnetIntegration")
+        .default(false),
+        Field::text(
+            "subnet_id",
+            ArmId([ids::SUBNET]),
+            "The API server's subnet, for VNet integration in your own network.",
+        )
+        .arm("subnetId"),
+    ];
+    let fields = Fields::new([
+        Field::text(
+            "dns_prefix",
+            AnyCase(DNS_PREFIX),
+            "How the hub's host names begin. Without it the service chooses one.",
+        )
+        .arm("dnsPrefix"),
+        Field::block("agent_profile", "The hub's nodes.", agent)
+            .arm("agentProfile")
+            .blank_is_absent(),
+        Field::block(ACCESS, "How the hub's API server is reached.", access)
+            .arm("apiServerAccessProfile")
+            .blank_is_absent(),
+        Field::output("fqdn", "The host name of the hub's API server.").arm("fqdn").stable(),
+        Field::output("portal_fqdn", "The host name that the Azure portal uses.")
+            .arm("portalFqdn")
+            .stable(),
+        Field::output("kubernetes_version", "The hub's version. Microsoft upgrades it.")
+            .arm("kubernetesVersion"),
+    ]);
+    let description = "Gives the fleet a hub cluster, which managed namespaces need. Even an empty \
+                       block does. A hub can be added in place, but changing or removing one is \
+                       an error unless `force_destroy` is set, and then replaces the fleet.";
+    Field::block(BLOCK, description, fields.rule(check_network))
+        .arm("properties.hubProfile")
+        .only_added()
+}
+
+fn check_network(hub: &Value, report: &mut BlockDiagnostics) {
+    let (access, node_subnet) = (hub.block(ACCESS), hub.block("agent_profile").get("subnet_id"));
+    let (api_subnet, integration) =
+        (access.get("subnet_id"), access.get("enable_vnet_integration"));
+    let at = |name| Path::to(ACCESS).index(0).attribute(name);
+    if api_subnet.is_set() && *integration == Value::Bool(false) {
+        report.refuse(
+            at("subnet_id"),
+            "The API server has a subnet only with enable_vnet_integration = true.",
+        );
+    }
+    if api_subnet.is_set() && node_subnet.is_null() {
+        report.refuse(
+            at("subnet_id"),
+            "An API server in your own network needs agent_profile.subnet_id too.",
+        );
+    }
+    if api_subnet.is_null() && node_subnet.is_set() && integration.is_true() {
+        let why = "VNet integration in your own network needs subnet_id here, for the API server.";
+        report.refuse(at("enable_vnet_integration"), why);
+    }
+    let subnets =
+        ids::known(access, "subnet_id").zip(ids::known(hub.block("agent_profile"), "subnet_id"));
+    if subnets.is_some_and(|(api, nodes)| api == nodes || api.parent() != nodes.parent()) {
+        let why = "The API server needs a subnet of its own, in the virtual network of the nodes' \
+                   subnet.";
+        report.refuse(at("subnet_id"), why);
+    }
+    if access.get("enable_private_cluster").is_true() && node_subnet.is_null() {
+        report.warn(
+            at("enable_private_cluster"),
+            "The private hub gets a network of its own",
+            "Without agent_profile.subnet_id, none of your networks reaches it until you connect \
+             one.",
+        );
+    }
+}
+
+pub fn modify_plan(plan: &mut ResourcePlan) -> Result<(), Diagnostic> {
+    if !plan.changes(BLOCK) {
+        return Ok(());
+    }
+    let planned = plan.planned.get(BLOCK);
+    let at = if planned.is_empty() { Path::default() } else { Path::to(BLOCK).index(0) };
+    if plan.prior.get(BLOCK).is_empty() {
+        let verb = if planned.is_unknown() { "may add" } else { "adds" };
+        let mut detail = format!(
+            "This plan {verb} a hub cluster, which is billed. It can never be changed or removed \
+             without replacing the fleet. Members that joined earlier attach to it only when they \
+             are sent again: change their reconcile_triggers."
+        );
+        if plan.from_azurerm {
+            detail += "\n\nazurerm never sent hub_profile to Azure, so the fleet has no hub. To \
+                       keep it so, and move with no change, remove the hub_profile block.";
+        }
+        plan.warn(at, "Adding a hub is one-way", detail);
+    } else if plan.is_forced() {
+        plan.replace.push(Path::to(BLOCK));
+    } else if plan.surely_changes(BLOCK) {
+        let cause = match plan.from_azurerm {
+            true => {
+                "The fleet has a hub, which azurerm never read, and the service cannot change \
+                     or remove it."
+            }
+            false => {
+                "The service cannot change or remove a hub, which may also have been added \
+                      outside Terraform."
+            }
+        };
+        let why = format!("{cause} This block matches the one that the fleet has:");
+        return Err(Diagnostic::error("The hub cannot be changed", why)
+            .and(plan.prior_hcl(BLOCK))
+            .and("To replace the fleet, and lose all that is in it, set force_destroy = true.")
+            .at(at));
+    }
+    Ok(())
+}

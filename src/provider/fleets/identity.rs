@@ -1,0 +1,100 @@
+//! A fleet's `identity` block.
+
+use serde_json::{Value as Json, json};
+
+use crate::plugin::{Path, Value};
+use crate::provider::lifecycle::ResourcePlan;
+use crate::provider::schema::formats::{ArmId, OneOf};
+use crate::provider::schema::{BlockDiagnostics, Codec, Field, Fields, ids};
+
+const BLOCK: &str = "identity";
+const TYPES: OneOf = OneOf(&["SystemAssigned", "UserAssigned", "SystemAssigned, UserAssigned"]);
+
+/// ARM holds the ids as the keys of a map.
+const AS_KEYS: Codec = Codec {
+    read: |map| Value::list(map.as_object().into_iter().flatten().map(|(id, _)| id.as_str())),
+    write: |ids| ids.items().iter().filter_map(Value::as_str).map(|id| (id, json!({}))).collect(),
+};
+
+pub fn block() -> Field {
+    let fields = Fields::new([
+        Field::text("type", TYPES, "The kinds of managed identity.").arm("type").required(),
+        Field::set(
+            "identity_ids",
+            ArmId([ids::USER_ASSIGNED_IDENTITY]),
+            "The user-assigned identities. Needed exactly when `type` has `UserAssigned`.",
+        )
+        .arm_as("userAssignedIdentities", AS_KEYS),
+        Field::output("principal_id", "The system-assigned identity's principal.")
+            .arm("principalId")
+            .stable(),
+        Field::output("tenant_id", "The system-assigned identity's tenant.")
+            .arm("tenantId")
+            .stable(),
+    ]);
+    Field::block(BLOCK, "The fleet's managed identities.", fields.rule(check)).arm("identity")
+}
+
+fn check(identity: &Value, report: &mut BlockDiagnostics) {
+    let (at, listed) = (Path::to("identity_ids"), identity.get("identity_ids"));
+    match has_kind(identity, "UserAssigned") {
+        Some(true) if listed.is_empty() => {
+            report.refuse(at, "A UserAssigned identity needs at least one id in identity_ids.");
+        }
+        Some(false) if !listed.items().is_empty() => report.refuse(
+            at,
+            "identity_ids needs type \"UserAssigned\" or \"SystemAssigned, UserAssigned\".",
+        ),
+        _ => {}
+    }
+}
+
+/// Whether the identity's type includes `kind`, if that is known.
+fn has_kind(identity: &Value, kind: &str) -> Option<bool> {
+    identity
+        .text("type")
+        .map(|kinds| kinds.to_lowercase().replace(' ', "").contains(&kind.to_lowercase()))
+}
+
+/// ARM's type `None` is our absent block.
+pub fn drop_none(body: &mut Json) {
+    if let (false, Some(entries)) = (is_present(body), body.as_object_mut()) {
+        entries.remove("identity");
+    }
+}
+
+/// A PUT that only leaves the identity out may leave it in place.
+pub fn say_none(body: &mut Json, live: &Json) {
+    if is_present(live) && !is_present(body) {
+        body["identity"] = json!({ "type": "None" });
+    }
+}
+
+fn is_present(body: &Json) -> bool {
+    body["identity"]["type"].as_str().is_some_and(|kinds| !kinds.eq_ignore_ascii_case("None"))
+}
+
+pub fn modify_plan(plan: &mut ResourcePlan) {
+    let prior = plan.prior.block(BLOCK);
+    if prior.is_set() && plan.planned.get(BLOCK).is_empty() {
+        let when = match plan.from_azurerm {
+            true => "It was added outside azurerm, which never read it. To keep it",
+            false => "If it was added outside Terraform and should stay",
+        };
+        let detail = format!(
+            "The fleet has a managed identity that the configuration lacks, so this plan removes \
+             it, and its role assignments stop working. {when}, add:\n\n{}",
+            plan.prior_hcl(BLOCK)
+        );
+        plan.warn(Path::default(), "The fleet loses its identity", detail);
+    }
+    // The principal stays for as long as the system-assigned identity does.
+    let Some(planned) = plan.planned.block_mut(BLOCK) else { return };
+    let is_system_assigned = |identity| has_kind(identity, "SystemAssigned");
+    let keeps_principal =
+        is_system_assigned(planned) == Some(true) && is_system_assigned(prior) == Some(true);
+    if planned.get("type") != prior.get("type") && !keeps_principal {
+        planned.set("principal_id", Value::Unknown);
+        planned.set("tenant_id", Value::Unknown);
+    }
+}

@@ -1,0 +1,13 @@
+//! A fleet's members, and the meshes that connect them.
+
+pub mod argument;
+mod cluster_mesh_profile;
+mod member;
+
+use super::{Session, lifecycle};
+use crate::plugin::Provider;
+
+pub fn register(provider: &mut Provider<Session>) {
+    lifecycle::register(provider, member::Member);
+    lifecycle::register(provider, cluster_mesh_profile::ClusterMeshProfile);
+}

@@ -1,0 +1,186 @@
+//! `aksfleet_managed_namespace`.
+
+use async_trait::async_trait;
+use serde_json::Value as Json;
+
+use super::{namespace_reach, policy};
+use crate::arm::ResourceId;
+use crate::fleet;
+use crate::plugin::{Diagnostic, Diagnostics, Path, Value};
+use crate::provider::lifecycle::{self, ArmType, Definition, Parent, ResourcePlan};
+use crate::provider::schema::formats::{
+    ANNOTATION_KEY, AnyText, LABEL_VALUE, Location, OWN_LABEL_KEY, OneOf, Quantity,
+};
+use crate::provider::schema::{BlockDiagnostics, Field, Fields, OWN_LABELS, ids};
+use crate::provider::session::errors::failed_to;
+use crate::provider::session::{Azure, tags};
+
+pub struct ManagedNamespace;
+
+#[async_trait]
+impl ArmType for ManagedNamespace {
+    fn definition(&self) -> Definition {
+        Definition {
+            name: "managed_namespace",
+            plural: "managed_namespaces",
+            description: "A Kubernetes namespace that the fleet keeps on its hub, and on the \
+                          members that `placement` selects. The fleet needs a hub.",
+            resource_type: ids::MANAGED_NAMESPACE,
+            longest_name: 63,
+            parent: Parent::Fleet(ids::FLEET_ARGUMENT),
+            preview: false,
+        }
+    }
+
+    fn fields(&self) -> Fields {
+        Fields::new([
+            Field::text(
+                "location",
+                Location,
+                "The region of the Azure resource. Defaults to the fleet's.",
+            )
+            .arm("location")
+            .chosen_at_create()
+            .forces_replacement(),
+            Field::text(
+                "adoption_policy",
+                OneOf(&["Never", "IfIdentical", "Always"]),
+                "Whether to take over a namespace of this name that a cluster already has. \
+                 `Never` fails on such a cluster, and `IfIdentical` fails unless the two match.",
+            )
+            .arm("properties.adoptionPolicy")
+            .default("Never"),
+            Field::text(
+                "delete_policy",
+                OneOf(&["Keep", "Delete"]),
+                "Whether destroying this also deletes the namespace, with all that is in it, from \
+                 the clusters.",
+            )
+            .arm("properties.deletePolicy")
+            .default("Keep"),
+            Field::map("labels", OWN_LABEL_KEY, LABEL_VALUE, "The namespace's Kubernetes labels.")
+                .arm_as("properties.managedNamespaceProperties.labels", OWN_LABELS)
+                .service_may_fill(),
+            Field::map(
+                "annotations",
+                ANNOTATION_KEY,
+                AnyText,
+                "The namespace's Kubernetes annotations.",
+            )
+            .arm("properties.managedNamespaceProperties.annotations")
+            .service_may_fill(),
+            quota(),
+            network_policy(),
+            policy::block(),
+            Field::output("portal_fqdn", "The host name that the Azure portal uses.")
+                .arm("properties.portalFqdn")
+                .stable(),
+            lifecycle::last_operation_error(),
+        ])
+        .and(tags::fields())
+        .rule(tags::check)
+    }
+
+    fn sending(&self, body: &mut Json, _live: &Json) {
+        policy::name_its_type(body);
+    }
+
+    async fn modify_plan(&self, plan: &mut ResourcePlan<'_>) -> Result<(), Diagnostic> {
+        if plan.keeps_object() {
+            policy::refuse_forbidden_change(plan)?;
+        }
+        namespace_reach::warn(plan).await;
+        Ok(())
+    }
+
+    fn plan_delete(&self, prior: &Value, report: &mut Diagnostics) {
+        if prior.text("delete_policy").is_some_and(|policy| policy.eq_ignore_ascii_case("Delete")) {
+            let detail = format!(
+                "Its delete_policy is \"Delete\", so the namespace {:?} and all that is in it go \
+                 from every cluster that has it, even where it was adopted. To keep the contents, \
+                 first apply delete_policy = \"Keep\" on its own.",
+                prior.text("name").unwrap_or_default()
+            );
+            report.push(Diagnostic::warning("The namespace's contents will be deleted", detail));
+        }
+    }
+
+    async fn choose(
+        &self,
+        azure: &Azure<'_>,
+        id: &ResourceId,
+        planned: &mut Value,
+    ) -> Result<(), Diagnostic> {
+        if planned.get("location").is_unknown() {
+            let fleet = id.root();
+            let body =
+                azure.arm.get(&fleet, &azure.deadline).await.map_err(failed_to("read", &fleet))?;
+            planned.set("location", &body["location"]);
+        }
+        Ok(())
+    }
+}
+
+fn quota() -> Field {
+    let fields = Fields::new([
+        Field::text("cpu_request", Quantity, "The CPU that all its pods together may request.")
+            .arm("cpuRequest"),
+        Field::text("cpu_limit", Quantity, "The most that their CPU limits may add up to.")
+            .arm("cpuLimit"),
+        Field::text(
+            "memory_request",
+            Quantity,
+            "The memory that all its pods together may request.",
+        )
+        .arm("memoryRequest"),
+        Field::text("memory_limit", Quantity, "The most that their memory limits may add up to.")
+            .arm("memoryLimit"),
+    ]);
+    Field::block(
+        "default_resource_quota",
+        "The namespace's quota on each cluster.",
+        fields.rule(check_quota),
+    )
+    .arm("properties.managedNamespaceProperties.defaultResourceQuota")
+    .blank_is_absent()
+    .service_may_fill()
+}
+
+fn check_quota(quota: &Value, report: &mut BlockDiagnostics) {
+    for [request, limit] in [["cpu_request", "cpu_limit"], ["memory_request", "memory_limit"]] {
+        let amounts = [request, limit].map(|name| {
+            let amount = quota.text(name)?.parse::<fleet::Quantity>().ok()?;
+            if amount.is_negative() {
+                report.refuse(Path::to(name), format!("{name} may not be negative."));
+                return None;
+            }
+            Some(amount)
+        });
+        if let [Some(requested), Some(most)] = amounts
+            && requested > most
+        {
+            let why =
+                format!("{request} is {requested}, and may not be above {limit}, which is {most}.");
+            report.refuse(Path::to(request), why);
+        }
+    }
+}
+
+fn network_policy() -> Field {
+    let rule = |name, description| {
+        Field::text(name, OneOf(&["AllowAll", "DenyAll", "AllowSameNamespace"]), description)
+            .arm(name)
+    };
+    let fields = [
+        rule("ingress", "Which traffic may reach its pods."),
+        rule("egress", "Which traffic its pods may send."),
+    ];
+    Field::block(
+        "default_network_policy",
+        "The namespace's network policy on each cluster. The service chooses what is left out.",
+        fields,
+    )
+    .arm("properties.managedNamespaceProperties.defaultNetworkPolicy")
+    .blank_is_absent()
+    .service_may_fill()
+}

@@ -1,0 +1,5 @@
+//! The blocks that strategies, runs and profiles share.
+
+pub mod cluster_update;
+pub mod run_status;
+pub mod stages;

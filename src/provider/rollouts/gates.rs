@@ -1,0 +1,99 @@
+//! `aksfleet_gates`.
+
+use async_trait::async_trait;
+
+use super::run::arguments::RUN;
+use super::step::gate_exports;
+use crate::arm::Collection;
+use crate::plugin::{DataSource, Diagnostic, Diagnostics, Path, Value};
+use crate::provider::schema::formats::{ArmId, OneOf};
+use crate::provider::schema::{BlockDiagnostics, Declared, Field, Fields, Timeout, ids};
+use crate::provider::session::Session;
+use crate::provider::session::errors::failed_to;
+
+const STATES: OneOf = OneOf(&["Pending", "Completed", "Skipped"]);
+
+pub struct Gates(Fields);
+
+impl Gates {
+    pub fn new() -> Self {
+        let fields = Fields::new([
+            Field::text(
+                ids::FLEET_ARGUMENT,
+                ArmId([ids::FLEET]),
+                "The fleet. It may be left out when `update_run_id` is set.",
+            ),
+            Field::text(RUN, ArmId([ids::UPDATE_RUN]), "Only the gates of this run."),
+            Field::text("state", STATES, "Only the gates in this state."),
+            Field::blocks("gates", "What was found, by run, stage and group name.", gate())
+                .computed(),
+            Timeout::block(&[Timeout::READ]),
+        ]);
+        Self(fields.rule(check_scope))
+    }
+}
+
+fn gate() -> Fields {
+    Fields::new(gate_exports()).and([
+        Field::output("name", "The name that the service gave it.").arm("name"),
+        Field::output("state", "`Pending`, `Completed` or `Skipped`.").arm("properties.state"),
+        Field::output(RUN, "Its run.").arm("properties.target.id"),
+        Field::output("scheduled_start_time", "When a scheduled gate lets the run go on.")
+            .arm("properties.scheduledStartProperties.absoluteStartTime")
+            .preview(),
+    ])
+}
+
+fn check_scope(config: &Value, report: &mut BlockDiagnostics) {
+    const FLEET: &str = ids::FLEET_ARGUMENT;
+    if config.get(FLEET).is_null() && config.get(RUN).is_null() {
+        report.refuse(Path::default(), format!("Set {FLEET}, {RUN} or both."));
+    }
+    let both = ids::known(config, RUN).zip(ids::known(config, FLEET));
+    if let Some((run, fleet)) = both.filter(|(run, fleet)| run.root() != *fleet) {
+        report.refuse(Path::to(RUN), format!("The run is in {}, not in {fleet}.", run.root()));
+    }
+}
+
+impl Declared for Gates {
+    fn description(&self) -> String {
+        "Lists the gates of a fleet's update runs. A gate exists only once its run has reached it."
+            .to_owned()
+    }
+
+    fn fields(&self) -> &Fields {
+        &self.0
+    }
+}
+
+#[async_trait]
+impl DataSource<Session> for Gates {
+    async fn read(
+        &self,
+        session: &Session,
+        config: &Value,
+        _: &mut Diagnostics,
+    ) -> Result<Value, Diagnostic> {
+        let run = ids::known(config, RUN);
+        let fleet = match &run {
+            Some(run) => run.root(),
+            None => ids::required(config, ids::FLEET_ARGUMENT, ids::FLEET)?,
+        };
+        let mut collection = Collection::children(&fleet, ids::collection(ids::GATE));
+        if let Some(state) = self.0.clean(config).text("state") {
+            collection = collection.filter(format!("state eq {state}"));
+        }
+        let azure = session.azure(Timeout::READ.of(config))?;
+        let bodies = azure.arm.list(&collection, &azure.deadline).await;
+        let bodies = bodies.map_err(failed_to("list the gates of", &fleet))?;
+
+        let fields = gate();
+        let mut gates: Vec<_> = bodies.iter().map(|body| fields.read(body)).collect();
+        gates.retain(|gate| run.is_none() || ids::known(gate, RUN) == run);
+        gates.sort_by_cached_key(|gate| {
+            [RUN, "stage", "group", "timing", "display_name", "name"]
+                .map(|key| gate.text(key).map(str::to_lowercase))
+        });
+        Ok(self.0.answer(config, &Value::object([("gates", Value::List(gates))])))
+    }
+}

@@ -1,0 +1,28 @@
+//! Upgrades: strategies, runs, their gates, and the profiles that make runs.
+
+mod actions;
+mod auto_upgrade_profile;
+mod blocks;
+mod gate_approval;
+mod gates;
+mod rollout_plan;
+mod run;
+mod step;
+mod update_run;
+mod update_run_execution;
+mod update_strategy;
+
+use super::{Session, lifecycle};
+use crate::plugin::Provider;
+
+pub fn register(provider: &mut Provider<Session>) {
+    lifecycle::register(provider, auto_upgrade_profile::AutoUpgradeProfile);
+    lifecycle::register(provider, update_run::UpdateRun);
+    lifecycle::register(provider, update_strategy::UpdateStrategy);
+    let resources = &mut provider.resources;
+    resources.add("aksfleet_gate_approval", Box::new(gate_approval::resource()));
+    resources.add("aksfleet_update_run_execution", Box::new(update_run_execution::resource()));
+    provider.data_sources.add("aksfleet_gates", Box::new(gates::Gates::new()));
+    provider.functions.add("rollout_plan", Box::new(rollout_plan::RolloutPlan));
+    actions::register(provider);
+}

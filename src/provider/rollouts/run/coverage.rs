@@ -1,0 +1,92 @@
+//! Plan warnings about the members that a rollout leaves out, and its groups that match nobody.
+
+use std::collections::BTreeSet;
+
+use super::{Rollout, listed};
+use crate::arm::Error;
+use crate::fleet::rollout::{self, EmptyGroup};
+use crate::fleet::run::State;
+use crate::plugin::{Diagnostic, Diagnostics, Value};
+use crate::provider::lifecycle::ResourcePlan;
+use crate::provider::rollouts::blocks::stages;
+use crate::provider::schema::ids;
+use crate::provider::session::Azure;
+use crate::provider::session::errors::some_of;
+use crate::provider::session::roster::FleetReader;
+
+const AS_OF_NOW: &str = "This counts the members as they are now, without this plan's changes.";
+
+/// Comments on a strategy or a run that is new or changed.
+pub async fn warn_of_gaps(plan: &mut ResourcePlan<'_>) {
+    if plan.keeps_object() && plan.changed().is_empty() {
+        return;
+    }
+    let Some(reader) = FleetReader::of(plan.session, &plan.planned) else { return };
+    let planned = plan.fields.clean(&plan.planned);
+    let name = planned.text("name").unwrap_or("this rollout");
+    let report = async { gaps(&reader, name, &planned_stages(&reader, &planned).await?).await };
+    plan.report.extend(report.await.unwrap_or_else(unchecked));
+}
+
+/// Comments on a run that is about to be executed.
+pub(super) async fn of_run(reader: &FleetReader<'_>, rollout: &Rollout<'_>) -> Diagnostics {
+    let report = match rollout.run().state() {
+        State::NotStarted => {
+            gaps(reader, rollout.id.name(), &stages::in_body(&rollout.seen.body)).await
+        }
+        _ => outsiders(reader, rollout).await,
+    };
+    report.unwrap_or_else(unchecked)
+}
+
+async fn planned_stages(reader: &FleetReader<'_>, planned: &Value) -> Result<Value, Error> {
+    const STRATEGY: &str = "fleet_update_strategy_id";
+    let Azure { arm, deadline } = &reader.azure;
+    Ok(match ids::known(planned, STRATEGY) {
+        Some(strategy) => stages::in_body(&arm.get(&strategy, deadline).await?),
+        None if planned.get(STRATEGY).is_null() => planned.get("stage").clone(),
+        None => Value::Unknown,
+    })
+}
+
+async fn gaps(reader: &FleetReader<'_>, name: &str, stages: &Value) -> Result<Diagnostics, Error> {
+    let Some(stages) = stages::read(stages) else { return Ok(Vec::new()) };
+    // A fleet with no members is still being built, and has nothing to compare with.
+    let roster = reader.roster().await?.filter(|roster| !roster.members.is_empty());
+    let Some(roster) = roster else { return Ok(Vec::new()) };
+    let plan = rollout::plan(&roster.upgradable(), &stages);
+    let empty = (!plan.empty_groups.is_empty()).then(|| {
+        let groups = listed(plan.empty_groups.iter().map(describe));
+        let detail = format!("The service skips these groups:\n\n{groups}");
+        Diagnostic::warning(format!("Groups of {name:?} match no member"), detail)
+    });
+    let warnings = left_out(name, &plan.unassigned_members).into_iter().chain(empty);
+    Ok(warnings.map(|warning| warning.and(AS_OF_NOW)).collect())
+}
+
+async fn outsiders(reader: &FleetReader<'_>, rollout: &Rollout<'_>) -> Result<Diagnostics, Error> {
+    let held: BTreeSet<_> = rollout.run().members().into_iter().map(|it| it.name).collect();
+    let roster = reader.roster().await?;
+    let all = roster.iter().flat_map(|roster| roster.aks_clusters.keys());
+    let missing: Vec<_> = all.filter(|name| !held.contains(*name)).cloned().collect();
+    let why = "The run has started, so only another run can upgrade them.";
+    Ok(Vec::from_iter(left_out(rollout.id.name(), &missing).map(|warning| warning.and(why))))
+}
+
+fn left_out(name: &str, members: &[String]) -> Option<Diagnostic> {
+    let detail = format!("No stage of {name:?} upgrades these members: {}.", some_of(members));
+    let summary = format!("Members are left out of {name:?}");
+    (!members.is_empty()).then(|| Diagnostic::warning(summary, detail))
+}
+
+fn describe(EmptyGroup { stage, name, nearest }: &EmptyGroup) -> String {
+    let guess = nearest.as_ref().map(|nearest| format!(". Did you mean {nearest:?}?"));
+    format!("group {name:?} of stage {stage:?}{}", guess.unwrap_or_default())
+}
+
+/// What does not exist yet is no surprise in a plan.
+fn unchecked(error: Error) -> Diagnostics {
+    let detail = format!("The plan cannot say whether any member is left out: {error}");
+    let warning = Diagnostic::warning("The fleet's members were not checked", detail);
+    (!error.is_not_found()).then_some(warning).into_iter().collect()
+}

@@ -1,0 +1,227 @@
+//! Offline checks of a configuration, and its clean form.
+
+use super::field::{Count, Kind, Preview, Role};
+use super::schema::whole_number;
+use super::{Field, Fields};
+use crate::plugin::{Block, Configurable, Diagnostic, Diagnostics, Path, Step, Value};
+use crate::provider::schema::formats::Format;
+
+/// A check of one block as a whole.
+///
+/// It sees the clean form: defaults filled in, texts in their canonical spelling, and unknown in
+/// place of any value that was already refused. It must pass whatever it cannot know.
+pub type Rule = fn(&Value, &mut BlockDiagnostics);
+
+/// Anything whose configuration is described by [`Fields`].
+pub trait Declared: Send + Sync {
+    /// What it is for, in Markdown.
+    fn description(&self) -> String;
+
+    fn fields(&self) -> &Fields;
+}
+
+impl<T: Declared> Configurable for T {
+    fn schema(&self) -> Block {
+        self.fields().schema(self.description())
+    }
+
+    fn validate(&self, config: &Value, report: &mut Diagnostics) {
+        self.fields().check(config, &mut BlockDiagnostics { block: Path::default(), report });
+    }
+}
+
+/// Collects what is wrong with one block. Paths start at that block.
+pub struct BlockDiagnostics<'a> {
+    block: Path,
+    report: &'a mut Diagnostics,
+}
+
+impl BlockDiagnostics<'_> {
+    /// Reports an error. `why` is one or more sentences that say what is allowed.
+    ///
+    /// OpenTofu cannot point at one of several blocks, so `at` should name something inside it.
+    pub fn refuse(&mut self, at: Path, why: impl Into<String>) {
+        let path = self.block.join(&at);
+        let name = path.steps().iter().rev().find_map(|step| match step {
+            Step::Attribute(name) => Some(*name),
+            _ => None,
+        });
+        let summary = format!("Invalid {}", name.unwrap_or("configuration"));
+        self.report.push(Diagnostic::error(summary, why).at(path));
+    }
+
+    pub fn warn(&mut self, at: Path, summary: &str, detail: impl Into<String>) {
+        self.report.push(Diagnostic::warning(summary, detail).at(self.block.join(&at)));
+    }
+
+    /// Refuses each item whose key an earlier item has. An item with no key passes.
+    pub fn refuse_repeats<K: PartialEq>(
+        &mut self,
+        items: impl IntoIterator<Item = (Path, Option<K>)>,
+        why: impl Fn(&K) -> String,
+    ) {
+        let mut seen = Vec::new();
+        for (path, key) in items {
+            match key {
+                Some(key) if seen.contains(&key) => self.refuse(path, why(&key)),
+                key => seen.extend(key),
+            }
+        }
+    }
+
+    fn within(&mut self, path: &Path) -> BlockDiagnostics<'_> {
+        BlockDiagnostics { block: self.block.join(path), report: self.report }
+    }
+}
+
+impl Fields {
+    /// Reports all that is wrong with a block, and returns the form that a [`Rule`] sees.
+    fn check(&self, config: &Value, report: &mut BlockDiagnostics) -> Value {
+        let clean = self.map(|field| field.check(config.get(field.name), report));
+        self.rules.iter().for_each(|rule| rule(&clean, report));
+        clean
+    }
+
+    /// A block with its defaults filled in and its texts in canonical spelling. A text that we
+    /// would refuse is kept, because a newer service may have given it.
+    pub fn clean(&self, value: &Value) -> Value {
+        self.map(|field| field.clean(value.get(field.name)))
+    }
+
+    /// The places where a configuration needs a preview API version.
+    pub fn preview_uses(&self, config: &Value) -> Vec<Path> {
+        self.iter().flat_map(|field| field.preview_uses(config.get(field.name))).collect()
+    }
+
+    /// An object with a value for each field.
+    pub(super) fn map(&self, mut value_of: impl FnMut(&Field) -> Value) -> Value {
+        Value::object(self.iter().map(|field| (field.name, value_of(field))))
+    }
+}
+
+impl Field {
+    fn check(&self, config: &Value, report: &mut BlockDiagnostics) -> Value {
+        if !config.is_set() || matches!(self.role, Role::Computed | Role::Derived) {
+            return self.clean(config);
+        }
+        let path = Path::to(self.name);
+        if let Some(why) = self.wrong_size(config) {
+            return refused(report, path, why);
+        }
+        match (&self.kind, config) {
+            (Kind::Text(format), _) => check_text(&**format, config, path, report),
+            (Kind::Int(range), Value::Int(number)) if range.contains(number) => config.clone(),
+            (Kind::Int(range), _) => {
+                let number = super::hcl::expression(config);
+                refused(report, path, format!("{number} is not {}.", whole_number(range)))
+            }
+            (Kind::Flag, _) => config.clone(),
+            (Kind::List(format), _) => {
+                Value::list(
+                    config.items().iter().enumerate().map(|(index, item)| {
+                        check_text(&**format, item, path.index(index), report)
+                    }),
+                )
+            }
+            // An item of a set has no path of its own.
+            (Kind::Set(format), _) => Value::list(
+                config.items().iter().map(|item| check_text(&**format, item, path.clone(), report)),
+            ),
+            (Kind::Map { keys, values }, _) => {
+                Value::object(present(config).map(|(key, value)| {
+                    check_text(&**keys, &key.into(), path.key(key), report);
+                    (key, check_text(&**values, value, path.key(key), report))
+                }))
+            }
+            (Kind::Nested(count, inner), _) => count.map(config, |index, object| {
+                inner.check(object, &mut report.within(&count.path(self, index)))
+            }),
+        }
+    }
+
+    fn wrong_size(&self, config: &Value) -> Option<String> {
+        if self.never_empty && config.is_empty() {
+            return Some(format!("{} may not be empty. Give at least one entry.", self.name));
+        }
+        let size = match self.kind {
+            Kind::Map { .. } => present(config).count(),
+            _ => config.items().len(),
+        };
+        let most = self.max_items.filter(|most| size > *most as usize)?;
+        Some(format!("{} has {size} entries, and the limit is {most}.", self.name))
+    }
+
+    pub(super) fn clean(&self, value: &Value) -> Value {
+        let clean = |format: &dyn Format, value: &Value| {
+            value
+                .as_str()
+                .and_then(|text| format.clean(text).ok())
+                .map_or(value.clone(), Value::from)
+        };
+        match (&self.kind, value) {
+            (_, Value::Null) => self.absent(),
+            (Kind::Text(format), _) => clean(&**format, value),
+            (Kind::List(format) | Kind::Set(format), Value::List(items)) => {
+                Value::list(items.iter().map(|item| clean(&**format, item)))
+            }
+            (Kind::Map { values, .. }, Value::Map(_)) => {
+                Value::object(present(value).map(|(key, item)| (key, clean(&**values, item))))
+            }
+            (Kind::Nested(count, inner), _) => count.map(value, |_, object| inner.clean(object)),
+            _ => value.clone(),
+        }
+    }
+
+    fn preview_uses(&self, config: &Value) -> Vec<Path> {
+        let is_used = match self.preview {
+            Preview::No => false,
+            Preview::Field => config.is_set() && !config.is_empty(),
+            Preview::Value(value) => self.clean(config).as_str() == Some(value),
+        };
+        match &self.kind {
+            _ if is_used => vec![Path::to(self.name)],
+            Kind::Nested(count, inner) => (count.objects(config).iter().enumerate())
+                .flat_map(|(index, object)| {
+                    let block = count.path(self, index);
+                    inner.preview_uses(object).into_iter().map(move |path| block.join(&path))
+                })
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// The entries of a map, without the null ones: `key = null` is how HCL leaves one out.
+pub(super) fn present(map: &Value) -> impl Iterator<Item = (&str, &Value)> {
+    map.entries().filter(|(_, value)| !value.is_null())
+}
+
+fn check_text(
+    format: &dyn Format,
+    value: &Value,
+    path: Path,
+    report: &mut BlockDiagnostics,
+) -> Value {
+    match value {
+        Value::Null => refused(report, path, "An entry is null. Leave it out instead.".into()),
+        Value::String(text) => {
+            format.clean(text).map_or_else(|why| refused(report, path, why), Value::from)
+        }
+        _ => value.clone(),
+    }
+}
+
+fn refused(report: &mut BlockDiagnostics, path: Path, why: String) -> Value {
+    report.refuse(path, why);
+    Value::Unknown
+}
+
+impl Count {
+    /// The path of one object of a nested field.
+    pub(super) fn path(self, field: &Field, index: usize) -> Path {
+        match self {
+            Self::Object => Path::to(field.name),
+            Self::One | Self::Many => Path::to(field.name).index(index),
+        }
+    }
+}

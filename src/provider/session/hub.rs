@@ -1,0 +1,105 @@
+//! From a fleet's id to its hub, and why that can fail.
+
+use std::fmt::Display;
+
+use serde_json::Value as Json;
+
+use super::{Azure, Session, errors};
+use crate::arm::{self, ResourceId, Secret, Write};
+use crate::hub::{APPLICATION_ID, Endpoint, Hub, HubError, HubMember};
+use crate::plugin::Diagnostic;
+
+/// Why the hub gave no answer.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum NoAccess {
+    #[error("Azure has no {0}.")]
+    NoFleet(Box<ResourceId>),
+    #[error(
+        "The fleet {:?} has no hub. Add a hub_profile block to it, which cannot be undone. If this \
+         apply adds one, make this block wait for the fleet with depends_on.",
+        .0.name()
+    )]
+    NoHub(Box<ResourceId>),
+    #[error(transparent)]
+    Arm(#[from] arm::Error),
+    #[error(transparent)]
+    Hub(#[from] HubError),
+}
+
+impl NoAccess {
+    /// Says that `task` failed, why, and what to do about it.
+    pub fn prevents(&self, task: impl Display) -> Diagnostic {
+        match self {
+            Self::Arm(error) => errors::cannot(task, error),
+            _ => Diagnostic::error(format!("Cannot {task}"), self.to_string()),
+        }
+    }
+}
+
+/// What it takes to sign in to a hub.
+pub struct Credentials {
+    pub endpoint: Endpoint,
+    pub token: Secret,
+}
+
+impl Credentials {
+    /// Asks ARM where the hub is, and Entra for a token. The hub itself is not contacted.
+    pub async fn fetch(azure: &Azure<'_>, fleet: &ResourceId) -> Result<Self, NoAccess> {
+        let Azure { arm, deadline } = azure;
+        // The service's own error for a fleet with no hub is not known, so the fleet is read first.
+        match arm.get_opt(fleet, deadline).await? {
+            None => return Err(NoAccess::NoFleet(fleet.clone().into())),
+            Some(body) if !has_hub(&body) => return Err(NoAccess::NoHub(fleet.clone().into())),
+            Some(_) => {}
+        }
+        let answer = arm.write(Write::query(fleet, "listCredentials"), deadline).await;
+        let answer = answer.map_err(arm::Error::from)?.body.unwrap_or_default();
+        Ok(Self {
+            endpoint: Endpoint::from_credentials(&answer)?,
+            token: arm.token(&format!("{APPLICATION_ID}/.default"), deadline).await?,
+        })
+    }
+
+    pub async fn sign_in(&self, azure: &Azure<'_>) -> Result<Hub, NoAccess> {
+        let mut endpoint = self.endpoint.clone();
+        if let Some(path) = azure.arm.settings().ca_certificate_path() {
+            let unreadable = |why| HubError::Setup(format!("ca_certificate_path {path:?}: {why}"));
+            let roots = tokio::fs::read(path).await.map_err(unreadable)?;
+            endpoint = endpoint.also_trusting(&String::from_utf8_lossy(&roots));
+        }
+        within(azure, Hub::connect(&endpoint, self.token.expose())).await
+    }
+}
+
+/// Whether the fleet with this body has a hub.
+pub fn has_hub(fleet: &Json) -> bool {
+    fleet["properties"]["hubProfile"].is_object()
+}
+
+/// The fleet's hub. Callers share the connection, since asking for credentials counts against the
+/// subscription's writes.
+pub async fn connect(
+    session: &Session,
+    azure: &Azure<'_>,
+    fleet: &ResourceId,
+) -> Result<Hub, NoAccess> {
+    let sign_in = async { Credentials::fetch(azure, fleet).await?.sign_in(azure).await };
+    azure.deadline.run(session.hubs.get(fleet, Box::pin(sign_in))).await?
+}
+
+/// Runs a call to the hub under the operation's deadline.
+pub async fn within<T>(
+    azure: &Azure<'_>,
+    call: impl Future<Output = Result<T, HubError>>,
+) -> Result<T, NoAccess> {
+    Ok(azure.deadline.run(call).await??)
+}
+
+/// Every member on the fleet's hub, as it is now.
+pub async fn read_members(
+    session: &Session,
+    azure: &Azure<'_>,
+    fleet: &ResourceId,
+) -> Result<Vec<HubMember>, NoAccess> {
+    within(azure, connect(session, azure, fleet).await?.members()).await
+}

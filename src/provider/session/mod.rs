@@ -1,0 +1,101 @@
+//! The configured provider: its settings, its clients, and what the resources of one plan share.
+
+pub mod errors;
+pub mod hub;
+mod recent;
+pub mod roster;
+pub mod runs;
+mod settings;
+pub mod tags;
+
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+
+pub use settings::ProviderBlock;
+
+use crate::arm::{Client, Deadline};
+use crate::hub::Hub;
+use crate::plugin::{Diagnostic, Path};
+use hub::NoAccess;
+use recent::Recent;
+use roster::Rosters;
+use tags::TagPolicy;
+
+/// The preview version that this release was written against.
+const PREVIEW_API_VERSION: &str = "2026-06-02-preview";
+
+/// How long we may still ask what exists after work has failed, timed out or been interrupted.
+const AFTERMATH: Duration = Duration::from_secs(10);
+
+/// What every call is given. Making one does no I/O.
+pub struct Session {
+    /// The client, or the name of a setting that is not known until apply.
+    arm: Result<Client, &'static str>,
+    is_preview: Option<bool>,
+    pub(super) tags: TagPolicy,
+    pub(super) hubs: Recent<Result<Hub, NoAccess>>,
+    pub(super) rosters: Rosters,
+    stop: CancellationToken,
+}
+
+/// Azure, for as long as one operation may take.
+#[derive(Clone)]
+pub struct Azure<'a> {
+    pub arm: &'a Client,
+    pub deadline: Deadline,
+}
+
+impl Session {
+    pub(super) fn new(
+        arm: Result<Client, &'static str>,
+        is_preview: Option<bool>,
+        tags: TagPolicy,
+        stop: CancellationToken,
+    ) -> Self {
+        Self { arm, is_preview, tags, hubs: Recent::default(), rosters: Rosters::default(), stop }
+    }
+
+    /// Starts the clock on an operation. It fails while a provider setting is unknown.
+    pub(super) fn azure(&self, limit: Duration) -> Result<Azure<'_>, Diagnostic> {
+        let arm = self.arm.as_ref().map_err(|setting| {
+            Diagnostic::error(
+                "The provider's settings are not known yet",
+                format!(
+                    "Azure cannot be read until {setting} is known. Make this block depend on \
+                     what {setting} comes from, with depends_on, or apply that first with -target."
+                ),
+            )
+        })?;
+        Ok(Azure { arm, deadline: Deadline::new(limit, self.stop.clone()) })
+    }
+
+    /// The warning for a refresh that must be skipped, if a provider setting is unknown.
+    pub(super) fn cannot_refresh(&self) -> Option<Diagnostic> {
+        let setting = self.arm.as_ref().err()?;
+        Some(Diagnostic::warning(
+            "Not refreshed",
+            format!(
+                "The provider's {setting} is not known until apply, so this plan shows no change \
+                 that was made outside. The apply will not overwrite such a change."
+            ),
+        ))
+    }
+
+    /// The error for using `what` at `path`, if the API version is known to be a stable one.
+    pub(super) fn refuse_preview(&self, what: &str, path: Path) -> Option<Diagnostic> {
+        let detail = format!(
+            "{what} exists only in preview API versions. Set api_version = \
+             \"{PREVIEW_API_VERSION}\" in the provider block, or set AKSFLEET_API_VERSION."
+        );
+        (self.is_preview == Some(false))
+            .then(|| Diagnostic::error("A preview API version is needed", detail).at(path))
+    }
+}
+
+impl Azure<'_> {
+    /// A short new lease that Ctrl-C does not end, to record what exists after work has stopped.
+    pub fn aftermath(&self) -> Self {
+        Self { arm: self.arm, deadline: Deadline::new(AFTERMATH, CancellationToken::new()) }
+    }
+}

@@ -1,0 +1,131 @@
+//! A fleet's members, read for a plan's warnings or before a run starts.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use jiff::SignedDuration;
+use serde_json::Value as Json;
+
+use super::hub::{self, NoAccess};
+use super::recent::Recent;
+use super::{Azure, Session};
+use crate::arm::{Collection, Error, ResourceId};
+use crate::fleet::health::Eligibility;
+use crate::fleet::{Labels, Member};
+use crate::hub::HubMember;
+use crate::plugin::Value;
+use crate::provider::schema::{Timeout, ids};
+
+/// A warning is not worth a longer wait, unless the `timeouts` block says so.
+const WARNING_TIMEOUT: Timeout = Timeout::new("read", SignedDuration::from_mins(1));
+
+/// What ARM says of a fleet.
+pub struct Roster {
+    pub has_hub: bool,
+    /// With their names, groups and labels.
+    pub members: Vec<Member>,
+    /// By its member's name, each cluster that a run can upgrade. Arc-enabled ones are left out.
+    pub aks_clusters: BTreeMap<String, ResourceId>,
+    /// The name of each member that is in a cluster mesh, with the mesh's profile.
+    pub meshed: Vec<(String, ResourceId)>,
+}
+
+impl Roster {
+    /// Asks ARM afresh. `None` if the fleet does not exist.
+    pub async fn read(azure: &Azure<'_>, id: &ResourceId) -> Result<Option<Self>, Error> {
+        let Azure { arm, deadline } = azure;
+        let Some(fleet) = arm.get_opt(id, deadline).await? else { return Ok(None) };
+        let members = Collection::children(id, ids::collection(ids::MEMBER));
+        let bodies = arm.list(&members, deadline).await?;
+        Ok(Some(Self {
+            has_hub: hub::has_hub(&fleet),
+            members: bodies.iter().map(member).collect(),
+            aks_clusters: bodies.iter().filter_map(|it| Some((name(it), aks_of(it)?))).collect(),
+            meshed: bodies.iter().filter_map(|it| Some((name(it), mesh_of(it)?))).collect(),
+        }))
+    }
+
+    /// The members that a run can upgrade.
+    pub fn upgradable(&self) -> Vec<Member> {
+        self.members.iter().filter(|it| self.aks_clusters.contains_key(&it.name)).cloned().collect()
+    }
+}
+
+/// What a session has read so far.
+#[derive(Default)]
+pub struct Rosters {
+    from_arm: Recent<Result<Option<Arc<Roster>>, Error>>,
+    from_hub: Recent<Result<Arc<[Member]>, NoAccess>>,
+}
+
+/// Reads one fleet while a plan is made.
+pub struct FleetReader<'a> {
+    session: &'a Session,
+    pub azure: Azure<'a>,
+    fleet: ResourceId,
+}
+
+impl<'a> FleetReader<'a> {
+    /// `None` if Azure cannot be asked yet, or if it is too late to warn: the CLI plans each object
+    /// again during the apply, when the fleet may be half changed.
+    pub fn of(session: &'a Session, planned: &Value) -> Option<Self> {
+        Self::of_fleet(session, planned, ids::known(planned, ids::FLEET_ARGUMENT)?)
+    }
+
+    /// The same for a block that names its fleet in another way.
+    pub fn of_fleet(session: &'a Session, planned: &Value, fleet: ResourceId) -> Option<Self> {
+        let azure = session.azure(WARNING_TIMEOUT.of(planned)).ok()?;
+        (!azure.arm.has_written(&fleet)).then_some(Self { session, azure, fleet })
+    }
+
+    /// `None` if the fleet does not exist.
+    pub async fn roster(&self) -> Result<Option<Arc<Roster>>, Error> {
+        self.session.rosters.from_arm.get(&self.fleet, Box::pin(self.ask_arm())).await
+    }
+
+    /// The roster's members with all that the hub's scheduler knows of them.
+    pub async fn hub_view(&self, roster: &Roster) -> Result<Arc<[Member]>, NoAccess> {
+        self.session.rosters.from_hub.get(&self.fleet, Box::pin(self.ask_hub(roster))).await
+    }
+
+    async fn ask_arm(&self) -> Result<Option<Arc<Roster>>, Error> {
+        Ok(Roster::read(&self.azure, &self.fleet).await?.map(Arc::new))
+    }
+
+    async fn ask_hub(&self, roster: &Roster) -> Result<Arc<[Member]>, NoAccess> {
+        let on_hub = hub::read_members(self.session, &self.azure, &self.fleet).await?;
+        let names: BTreeSet<_> = on_hub.iter().map(|member| &member.name).collect();
+        let absent =
+            roster.members.iter().filter(|it| !names.contains(&it.name)).map(|it| Member {
+                eligibility: Some(Eligibility::Ineligible("it is not on the hub".to_owned())),
+                ..it.clone()
+            });
+        Ok(on_hub.iter().map(HubMember::to_member).chain(absent).collect())
+    }
+}
+
+/// The profile of the mesh that the member with this body is in.
+pub fn mesh_of(member: &Json) -> Option<ResourceId> {
+    member["properties"]["meshProperties"]["clusterMeshProfileResourceId"].as_str()?.parse().ok()
+}
+
+fn aks_of(member: &Json) -> Option<ResourceId> {
+    let cluster: ResourceId = member["properties"]["clusterResourceId"].as_str()?.parse().ok()?;
+    cluster.is(ids::AKS_CLUSTER).then_some(cluster)
+}
+
+fn name(body: &Json) -> String {
+    body["name"].as_str().unwrap_or_default().to_lowercase()
+}
+
+fn member(body: &Json) -> Member {
+    let labels = body["properties"]["labels"].as_object().into_iter().flatten();
+    let labels = labels.filter_map(|(key, value)| Some((key.clone(), value.as_str()?.to_owned())));
+    let group = body["properties"]["group"].as_str().map(str::to_owned);
+    Member {
+        name: name(body),
+        group,
+        labels: Labels::complete(labels.collect()),
+        ..Member::default()
+    }
+}
