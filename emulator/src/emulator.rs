@@ -5,13 +5,14 @@ use serde_json::{Value, json};
 use tokio::sync::oneshot;
 use uuid::Uuid;
 
-use crate::arm::{Arm, Call};
+use crate::arm::{self, Arm, Call};
 use crate::faults::{Effect, Faults};
 use crate::holds::{Point, Subject};
-use crate::http::{Reply, Request};
+use crate::http::{Kind, Reply, Request};
 use crate::json::Json;
-use crate::request_log::{Kind, RequestLog};
-use crate::scenario::{Scenario, Settings};
+use crate::request_log::RequestLog;
+use crate::scenario::Scenario;
+use crate::settings::Settings;
 use crate::sign_in::{Entra, Tokens};
 use crate::throttle::{Buckets, Meter};
 
@@ -88,7 +89,7 @@ impl Emulator {
             Kind::Msi => request.parameter("client_id"),
             _ => grant.map(|grant| grant.client_id.clone()),
         };
-        let effect = self.faults.draw(request, kind);
+        let effect = self.faults.draw(request, kind, arm::is_list(&request.path));
         let fault = effect.as_ref().map(Effect::name);
         let sequence = self.log.add(request, self.arm.clock.elapsed_ms(), client_id, fault);
         Ticket { kind, sequence: Some(sequence), effect }

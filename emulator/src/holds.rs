@@ -3,8 +3,7 @@
 use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
 
-use crate::arm::Timer;
-use crate::scenario::Pattern;
+use crate::pattern::Pattern;
 
 /// What a hold stops.
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
@@ -45,19 +44,23 @@ impl Subject {
     }
 }
 
-enum Waiter {
-    Timer(Timer),
+enum Waiter<T> {
+    Timer(T),
     /// Dropping the sender lets the request go on.
     Request(oneshot::Sender<()>),
 }
 
-#[derive(Default)]
-pub struct Holds {
+/// The holds in force, and the timers (`T`) and requests that they keep.
+pub struct Holds<T> {
     holds: Vec<Hold>,
-    held: Vec<(Subject, Waiter)>,
+    held: Vec<(Subject, Waiter<T>)>,
 }
 
-impl Holds {
+impl<T> Holds<T> {
+    pub fn new() -> Self {
+        Self { holds: Vec::new(), held: Vec::new() }
+    }
+
     pub fn add(&mut self, holds: Vec<Hold>) {
         self.holds.extend(holds);
     }
@@ -72,7 +75,7 @@ impl Holds {
     }
 
     /// Gives the timer back unless a hold keeps it.
-    pub fn pass_timer(&mut self, subject: Subject, timer: Timer) -> Option<Timer> {
+    pub fn pass_timer(&mut self, subject: Subject, timer: T) -> Option<T> {
         if !self.stops(&subject) {
             return Some(timer);
         }
@@ -92,7 +95,7 @@ impl Holds {
     /// What is held now, apart from requests whose client has gone.
     pub fn held(&self) -> Vec<&Subject> {
         let gone =
-            |waiter: &Waiter| matches!(waiter, Waiter::Request(sender) if sender.is_closed());
+            |waiter: &Waiter<T>| matches!(waiter, Waiter::Request(sender) if sender.is_closed());
         self.held.iter().filter(|(_, waiter)| !gone(waiter)).map(|(subject, _)| subject).collect()
     }
 
@@ -101,7 +104,7 @@ impl Holds {
     }
 
     /// Removes the named hold, or all of them, and returns the timers that may now fire.
-    pub fn release(&mut self, name: Option<&str>) -> Vec<Timer> {
+    pub fn release(&mut self, name: Option<&str>) -> Vec<T> {
         self.holds.retain(|hold| name.is_some() && hold.name.as_deref() != name);
         let mut timers = Vec::new();
         for (subject, waiter) in std::mem::take(&mut self.held) {

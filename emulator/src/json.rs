@@ -1,6 +1,7 @@
 //! Reads and edits JSON by pointer. Nothing here panics, whatever shape a stored object has been
 //! patched into.
 
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 /// Pointer access that treats a missing or mistyped part as absent.
@@ -82,4 +83,29 @@ pub fn compact(mut object: Value) -> Value {
         fields.retain(|_, value| !value.is_null());
     }
     object
+}
+
+/// Deserializes with an error that names the key at fault, starting from `root`.
+pub fn decode<T: DeserializeOwned>(root: &str, value: Value) -> Result<T, String> {
+    serde_path_to_error::deserialize(value).map_err(|error| {
+        let path = error.path().to_string();
+        let dot = if path.starts_with('[') { "" } else { "." };
+        let problem = without_rust_types(error.inner().to_string());
+        match format!("{root}{dot}{path}").trim_matches('.') {
+            "" => problem,
+            place => format!("{place}: {problem}"),
+        }
+    })
+}
+
+fn without_rust_types(problem: String) -> String {
+    let Some((found, expected)) = problem.rsplit_once(", expected ") else { return problem };
+    let expected = match expected {
+        "u16" | "u32" | "u64" | "usize" => "a whole number from 0, without quotes",
+        "a nonzero u32" | "a nonzero usize" => "a whole number from 1, without quotes",
+        "f64" => "a number, without quotes",
+        "a string" => "text in quotes",
+        other => other,
+    };
+    format!("{found}, expected {expected}")
 }

@@ -3,6 +3,7 @@
 //! [`emulator::Emulator`] holds all state and does no waiting: time is passed in, and whatever fell
 //! due is worked off before each request. [`server`] puts it on a socket.
 
+mod api;
 mod arm;
 mod emulator;
 mod faults;
@@ -10,9 +11,12 @@ mod holds;
 mod http;
 mod json;
 mod launch;
+mod pattern;
 mod request_log;
 mod scenario;
+mod schema;
 mod server;
+mod settings;
 mod sign_in;
 #[cfg(test)]
 mod tests;

@@ -2,48 +2,14 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::http::Request;
+use crate::http::{Kind, Request};
 use crate::sign_in;
 
 /// Older entries are dropped, so that an emulator left running does not grow without end.
 const CAPACITY: usize = 200_000;
-
-/// Which of the emulated services a request is for.
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Kind {
-    Arm,
-    Poll,
-    Token,
-    Metadata,
-    Msi,
-    Oidc,
-}
-
-impl Kind {
-    pub fn of(path: &str) -> Self {
-        let path = path.to_ascii_lowercase();
-        let segments: Vec<&str> = path.split('/').filter(|segment| !segment.is_empty()).collect();
-        match segments[..] {
-            ["subscriptions", _, _, _, "locations", _, "operations" | "operationresults", _] => {
-                Self::Poll
-            }
-            ["metadata", "identity", ..] => Self::Msi,
-            ["metadata", ..] | [_, "v2.0", ".well-known", _] => Self::Metadata,
-            ["oidc", ..] => Self::Oidc,
-            [_, "oauth2", ..] => Self::Token,
-            _ => Self::Arm,
-        }
-    }
-
-    /// Whether it goes to Azure Resource Manager, with a token.
-    pub fn is_arm(self) -> bool {
-        matches!(self, Self::Arm | Self::Poll)
-    }
-}
 
 #[derive(Serialize)]
 struct Entry {

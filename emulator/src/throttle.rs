@@ -6,7 +6,7 @@ use axum::http::Method;
 use jiff::Timestamp;
 
 use crate::http::{ArmError, Reply, Request};
-use crate::scenario::{Bucket, Throttle};
+use crate::settings::{Bucket, Throttle};
 
 /// The subscription as a whole gets this many times one client's share.
 const GLOBAL_FACTOR: u64 = 15;

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::Arm;
 use super::clusters::{Access, Cluster, NodePool};
-use super::id::{AKS_TYPE, ClusterId};
+use crate::api::id::{AKS_TYPE, ClusterId};
 use crate::http::{ArmError, ArmResult, Reply};
 use crate::json::compact;
 

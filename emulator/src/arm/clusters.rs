@@ -7,9 +7,10 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::id::{ClusterId, ResourceId, region};
-use crate::json::Json;
-use crate::scenario::{Pattern, Settings, decode};
+use crate::api::id::{ClusterId, ResourceId, region};
+use crate::json::{Json, decode};
+use crate::pattern::Pattern;
+use crate::settings::Settings;
 
 pub const OLD_NODE_IMAGE: &str = "AKSUbuntu-2204gen2containerd-202601.07.0";
 pub const LATEST_NODE_IMAGE: &str = "AKSUbuntu-2204gen2containerd-202606.08.0";

@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::id::Kind;
-use super::quantity::Quantity;
 use super::resources::namespace::{PLACEMENT, POLICY, QUOTA};
+use crate::api::id::Kind;
+use crate::api::quantity::Quantity;
 use crate::json::Json;
-use crate::scenario::{Echo, IdCase};
+use crate::settings::{Echo, IdCase};
 
 const STAGES: &str = "/properties/strategy/stages";
 

@@ -2,16 +2,16 @@
 
 use serde_json::{Value, json};
 
-use super::api_version::Api;
-use super::id::{Kind, ResourceId};
 use super::operations::Work;
 use super::resources::member;
 use super::routes::not_found;
-use super::schema::{self, Reader};
 use super::{Arm, Call, echo};
+use crate::api::id::{Kind, ResourceId};
+use crate::api::version::Api;
 use crate::faults::Effect;
 use crate::http::{ArmError, ArmResult, Content, Reply, Request};
 use crate::json::Json;
+use crate::schema::{self, Reader};
 
 pub(super) const PROVISIONING_STATE: &str = "/properties/provisioningState";
 

@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 use url::form_urlencoded;
 use uuid::Uuid;
 
-use super::id::{Kind, ResourceId};
 use super::resources::mesh;
 use super::{Arm, Call};
+use crate::api::id::{Kind, ResourceId};
 use crate::faults::Effect;
 use crate::http::{ArmError, ArmResult, Reply, Request};
 use crate::json::{Json, compact};

@@ -1,21 +1,16 @@
 //! Azure Resource Manager with the Fleet and AKS resource providers behind it.
 
 mod aks;
-mod api_version;
 mod clock;
 mod clusters;
 mod echo;
-mod id;
 mod lifecycle;
 mod list;
 mod operations;
-mod quantity;
 mod resources;
 mod rollout;
 mod routes;
-mod schema;
 mod seed;
-mod selector;
 mod store;
 
 use std::collections::HashMap;
@@ -27,17 +22,16 @@ use serde_json::Value;
 use self::clock::Clock;
 pub use self::clusters::ClusterEntry;
 use self::clusters::Clusters;
-use self::id::Kind;
-pub use self::id::ResourceId;
 use self::operations::Operations;
 use self::rollout::{Events, Run, RunKey, Upgrade};
 pub use self::routes::is_list;
 pub use self::seed::FleetSeed;
 use self::store::Store;
+use crate::api::id::{Kind, ResourceId};
 use crate::faults::Effect;
 use crate::holds::{Holds, Point, Subject};
 use crate::http::Request;
-use crate::scenario::Settings;
+use crate::settings::Settings;
 
 /// An authorized request.
 #[derive(Clone, Copy)]
@@ -71,7 +65,7 @@ pub struct Arm {
     pub settings: Settings,
     pub clock: Clock<Timer>,
     pub store: Store,
-    pub holds: Holds,
+    pub holds: Holds<Timer>,
     pub events: Events,
     clusters: Clusters,
     operations: Operations,
@@ -88,7 +82,7 @@ impl Arm {
             settings: Settings::default(),
             clock: Clock::new(now),
             store: Store::default(),
-            holds: Holds::default(),
+            holds: Holds::new(),
             events: Events::default(),
             clusters: Clusters::default(),
             operations: Operations::default(),

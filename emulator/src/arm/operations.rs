@@ -6,9 +6,9 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::id::{Kind, PROVIDER, ResourceId};
 use super::lifecycle::PROVISIONING_STATE;
 use super::{Arm, Call, Timer};
+use crate::api::id::{Kind, PROVIDER, ResourceId};
 use crate::faults::Effect;
 use crate::holds::{Point, Subject};
 use crate::http::{ArmError, ArmResult, Reply};

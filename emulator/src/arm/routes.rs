@@ -4,10 +4,10 @@ use percent_encoding::percent_decode_str;
 use serde_json::json;
 use uuid::Uuid;
 
-use super::api_version::{self, Api};
-use super::id::{ClusterId, Kind, PROVIDER, ResourceId, segments};
 use super::list::Collection;
 use super::{Arm, Call};
+use crate::api::id::{ClusterId, Kind, PROVIDER, ResourceId, segments};
+use crate::api::version::{self, Api};
 use crate::faults::Effect;
 use crate::http::{ArmError, ArmResult, Reply};
 
@@ -105,7 +105,7 @@ impl Arm {
                 format!("The emulator does not serve '{}'.", request.path),
             )
         })?;
-        api_version::requested(request)?;
+        version::requested(request)?;
         match (request.method.as_str(), route) {
             ("GET", Route::OperationStatus(name)) => self.operation_status(call, &name),
             ("GET", Route::OperationResult(name)) => self.operation_result(call, &name),

@@ -4,10 +4,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Arm;
-use super::api_version::Api;
-use super::id::{AKS_TYPE, Kind, ResourceId};
-use super::schema::Reader;
+use crate::api::id::{AKS_TYPE, Kind, ResourceId};
+use crate::api::version::Api;
 use crate::json::Json;
+use crate::schema::Reader;
 use crate::sign_in::{CLIENT_ID, SUBSCRIPTION_ID};
 
 /// A `[[fleets]]` entry: a fleet that exists from the start, with its members.

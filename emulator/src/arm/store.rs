@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::id::{Kind, ResourceId};
+use crate::api::id::{Kind, ResourceId};
 use crate::json::Json;
 
 /// Every ARM object, in full. Each change gives the object a new ETag.

@@ -5,9 +5,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use url::{Host, Url};
 
-use crate::arm;
 use crate::http::{ArmError, Content, Reply, Request};
-use crate::scenario::Pattern;
+use crate::pattern::Pattern;
 
 /// Codes with the status that they imply. The first of a status is that status's default code.
 const KNOWN_CODES: [(&str, u16, &str); 14] = [
@@ -106,11 +105,11 @@ impl Effect {
     }
 
     /// Whether the effect can do anything to this request, so that a count is not spent in vain.
-    pub(super) fn suits(&self, request: &Request) -> bool {
+    pub(super) fn suits(&self, request: &Request, is_list: bool) -> bool {
         match self {
             Self::ForeignNextLink { .. }
             | Self::EndlessPages { .. }
-            | Self::OmitFromList { .. } => arm::is_list(&request.path),
+            | Self::OmitFromList { .. } => is_list,
             Self::ForeignOperation { .. }
             | Self::OperationFails(_)
             | Self::OperationCanceled(_)

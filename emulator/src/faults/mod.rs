@@ -9,9 +9,8 @@ use serde_json::{Value, json};
 
 pub use self::chaos::Chaos;
 pub use self::effect::Effect;
-use crate::http::Request;
-use crate::request_log::Kind;
-use crate::scenario::Pattern;
+use crate::http::{Kind, Request};
+use crate::pattern::Pattern;
 
 /// An effect, and the requests that get it.
 #[derive(Deserialize)]
@@ -57,12 +56,12 @@ struct Armed {
 }
 
 impl Armed {
-    fn fire(&mut self, request: &Request, kind: Kind) -> Option<Effect> {
+    fn fire(&mut self, request: &Request, kind: Kind, is_list: bool) -> Option<Effect> {
         let fault = &self.fault;
         let matches = fault.kind.map_or(kind.is_arm(), |wanted| wanted == kind)
             && fault.method.matches(request.method.as_str())
             && fault.path.matches(&request.path)
-            && fault.effect.suits(request);
+            && fault.effect.suits(request, is_list);
         self.matched += u64::from(matches);
         let fires = matches
             && self.matched > fault.skip
@@ -93,8 +92,8 @@ impl Faults {
     }
 
     /// The effect of the first fault that fires for this request.
-    pub fn draw(&mut self, request: &Request, kind: Kind) -> Option<Effect> {
-        self.armed.iter_mut().find_map(|armed| armed.fire(request, kind)).or_else(|| {
+    pub fn draw(&mut self, request: &Request, kind: Kind, is_list: bool) -> Option<Effect> {
+        self.armed.iter_mut().find_map(|armed| armed.fire(request, kind, is_list)).or_else(|| {
             let (chaos, rng) = self.chaos.as_mut().filter(|_| kind.is_arm())?;
             let effect = chaos.draw(rng, request)?;
             self.chaos_fired += 1;

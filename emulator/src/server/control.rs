@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::Shared;
-use crate::arm::ResourceId;
+use crate::api::id::ResourceId;
 use crate::faults::Faults;
 use crate::scenario::Scenario;
 use crate::sign_in::CLIENT_ID;

@@ -5,9 +5,8 @@ use uuid::Uuid;
 
 use super::jwt::{self, Jwt};
 use super::{CLIENT_ID, Entra};
-use crate::http::{Content, Reply, Request};
+use crate::http::{Content, Kind, Reply, Request};
 use crate::json::Json;
-use crate::request_log::Kind;
 
 const ASSERTION_TYPE: &str = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer";
 const EXCHANGE_AUDIENCE: &str = "api://AzureADTokenExchange";

@@ -9,10 +9,9 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use self::jwt::Jwt;
-use crate::http::{ArmError, Reply, Request};
+use crate::http::{ArmError, Kind, Reply, Request};
 use crate::json::compact;
-use crate::request_log::Kind;
-use crate::scenario::Settings;
+use crate::settings::Settings;
 
 pub const SUBSCRIPTION_ID: &str = "00000000-0000-0000-0000-000000000001";
 pub const TENANT_ID: &str = "00000000-0000-0000-0000-000000000002";

@@ -1,6 +1,7 @@
 //! Tests of the emulator's rules, with no socket and on a clock that they move themselves.
 
 mod faults;
+mod layers;
 mod lifecycle;
 mod mesh;
 mod rollouts;
@@ -135,8 +136,8 @@ impl World {
     }
 
     fn tamper(&mut self, path: &str, patch: Value) {
-        let id =
-            crate::arm::ResourceId::parse(&self.request("GET", path, &Value::Null).path).unwrap();
+        let id = crate::api::id::ResourceId::parse(&self.request("GET", path, &Value::Null).path)
+            .unwrap();
         self.emulator.arm.store.patch(&id, &patch).unwrap();
     }
 }

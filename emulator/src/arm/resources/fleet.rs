@@ -3,7 +3,8 @@ use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
 use super::{stable_guid, stable_suffix};
-use crate::arm::{Arm, ResourceId};
+use crate::api::id::ResourceId;
+use crate::arm::Arm;
 use crate::http::{ArmError, ArmResult, require};
 use crate::json::Json;
 use crate::sign_in::{HUB_APPLICATION, TENANT_ID};

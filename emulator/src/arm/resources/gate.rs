@@ -1,7 +1,8 @@
 use serde_json::{Value, json};
 
-use crate::arm::api_version::Api;
-use crate::arm::{Arm, Call, ResourceId};
+use crate::api::id::ResourceId;
+use crate::api::version::Api;
+use crate::arm::{Arm, Call};
 use crate::http::{ArmError, ArmResult, require};
 use crate::json::Json;
 

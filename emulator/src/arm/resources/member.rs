@@ -2,21 +2,16 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use crate::api::id::{ClusterId, Kind, ResourceId, cluster_of};
+use crate::api::selector::is_label_value;
+use crate::arm::Arm;
 use crate::arm::clusters::Access;
-use crate::arm::id::{ClusterId, Kind};
-use crate::arm::selector::is_label_value;
-use crate::arm::{Arm, ResourceId};
 use crate::http::{ArmError, ArmResult, require};
 use crate::json::Json;
 
-const CLUSTER_ID: &str = "/properties/clusterResourceId";
 const LABELS: &str = "/properties/labels";
 const SERVICE_PREFIX: &str = "fleet.azure.com/";
 const MOST_MEMBERS: usize = 1000;
-
-pub fn cluster_of(member: &Value) -> Option<ClusterId> {
-    ClusterId::parse(member.text(CLUSTER_ID)?)
-}
 
 /// Removes the labels that the service adds, and tells whether there were any.
 pub fn drop_service_labels(member: &mut Value) -> bool {

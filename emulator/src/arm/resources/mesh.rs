@@ -3,11 +3,10 @@
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::member::cluster_of;
-use crate::arm::api_version::Api;
-use crate::arm::id::Kind;
-use crate::arm::selector::Selector;
-use crate::arm::{Arm, ResourceId, Timer};
+use crate::api::id::{Kind, ResourceId, cluster_of};
+use crate::api::selector::Selector;
+use crate::api::version::Api;
+use crate::arm::{Arm, Timer};
 use crate::http::{ArmError, ArmResult, require};
 use crate::json::{Json, compact};
 

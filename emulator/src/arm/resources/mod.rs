@@ -17,8 +17,8 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use super::Arm;
-use super::id::{Kind, ResourceId, region};
 use super::lifecycle::PROVISIONING_STATE;
+use crate::api::id::{Kind, ResourceId, region};
 use crate::http::{ArmError, ArmResult, require};
 use crate::json::Json;
 

@@ -3,8 +3,9 @@
 use serde_json::Value;
 
 use super::all_differ;
-use crate::arm::quantity::Quantity;
-use crate::arm::{Arm, ResourceId};
+use crate::api::id::ResourceId;
+use crate::api::quantity::Quantity;
+use crate::arm::Arm;
 use crate::http::{ArmResult, require};
 use crate::json::Json;
 

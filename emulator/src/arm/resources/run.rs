@@ -4,10 +4,10 @@ use serde_json::Value;
 
 use super::all_differ;
 use super::strategy::{self, STAGES, STRATEGY};
-use crate::arm::api_version::Api;
-use crate::arm::id::Kind;
+use crate::api::id::{Kind, ResourceId};
+use crate::api::version::Api;
+use crate::arm::Arm;
 use crate::arm::rollout::{Run, State, Target};
-use crate::arm::{Arm, ResourceId};
 use crate::http::{ArmError, ArmResult, require};
 use crate::json::Json;
 

@@ -1,7 +1,8 @@
 use serde_json::Value;
 
 use super::all_differ;
-use crate::arm::{Arm, ResourceId};
+use crate::api::id::ResourceId;
+use crate::arm::Arm;
 use crate::http::{ArmError, ArmResult, require};
 use crate::json::Json;
 

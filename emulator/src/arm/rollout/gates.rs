@@ -9,10 +9,10 @@ use uuid::Uuid;
 
 use super::step::Context;
 use super::{Progress, Run, State};
-use crate::arm::id::Kind;
-use crate::arm::schema::{WEEKDAYS, minutes, offset_minutes};
-use crate::arm::{Arm, ResourceId, Timer};
+use crate::api::id::{Kind, ResourceId};
+use crate::arm::{Arm, Timer};
 use crate::json::{Json, compact};
+use crate::schema::{WEEKDAYS, minutes, offset_minutes};
 
 #[derive(Clone, Copy, Serialize)]
 pub(super) enum Timing {

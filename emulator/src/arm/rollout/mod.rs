@@ -19,8 +19,8 @@ use uuid::Uuid;
 pub use self::events::Events;
 use self::gates::Gate;
 pub use self::upgrade::{Target, Upgrade};
-use super::id::ClusterId;
-use super::{Arm, ResourceId};
+use super::Arm;
+use crate::api::id::{ClusterId, ResourceId};
 use crate::json::Json;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]

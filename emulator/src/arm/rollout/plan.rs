@@ -5,11 +5,10 @@ use uuid::Uuid;
 
 use super::gates::Gate;
 use super::{Group, Member, Progress, Run, RunKey, Scope, Stage, State, Target};
-use crate::arm::ResourceId;
-use crate::arm::resources::member::cluster_of;
-use crate::arm::schema::Limit;
-use crate::arm::selector::Selector;
+use crate::api::id::{ResourceId, cluster_of};
+use crate::api::selector::Selector;
 use crate::json::Json;
+use crate::schema::Limit;
 
 const STAGE_CONCURRENCY: usize = 50;
 const GROUP_CONCURRENCY: usize = 1;

@@ -8,12 +8,12 @@ use uuid::Uuid;
 use super::events::Place;
 use super::step::Context;
 use super::{Member, Run, RunKey, State};
+use crate::api::id::{ClusterId, Kind};
 use crate::arm::clusters::{Access, LATEST_NODE_IMAGE, NodePool, PowerState, Traits, Window};
-use crate::arm::id::{ClusterId, Kind};
 use crate::arm::{Arm, Timer};
 use crate::holds::{Point, Subject};
 use crate::json::Json;
-use crate::scenario::Settings;
+use crate::settings::Settings;
 
 const UPGRADE_SECONDS: f64 = 600.0;
 

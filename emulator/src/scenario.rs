@@ -1,19 +1,14 @@
 //! Scenarios: what a file or the control API may say about the emulated world.
 
-mod pattern;
-mod settings;
-
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-pub use self::pattern::Pattern;
-pub use self::settings::{Bucket, Echo, IdCase, Rules, Settings, Throttle};
 use crate::arm::{ClusterEntry, FleetSeed};
 use crate::faults::{Chaos, Fault};
 use crate::holds::Hold;
-use crate::json::Json;
+use crate::json::{Json, decode};
 
 /// A scenario whose lists have been checked. Its settings are a merge patch on the current ones.
 pub struct Scenario {
@@ -65,29 +60,4 @@ fn take<T: DeserializeOwned + Default>(
     key: &str,
 ) -> Result<T, String> {
     keys.remove(key).map_or_else(|| Ok(T::default()), |value| decode(key, value))
-}
-
-/// Deserializes with an error that names the key at fault, starting from `root`.
-pub fn decode<T: DeserializeOwned>(root: &str, value: Value) -> Result<T, String> {
-    serde_path_to_error::deserialize(value).map_err(|error| {
-        let path = error.path().to_string();
-        let dot = if path.starts_with('[') { "" } else { "." };
-        let problem = without_rust_types(error.inner().to_string());
-        match format!("{root}{dot}{path}").trim_matches('.') {
-            "" => problem,
-            place => format!("{place}: {problem}"),
-        }
-    })
-}
-
-fn without_rust_types(problem: String) -> String {
-    let Some((found, expected)) = problem.rsplit_once(", expected ") else { return problem };
-    let expected = match expected {
-        "u16" | "u32" | "u64" | "usize" => "a whole number from 0, without quotes",
-        "a nonzero u32" | "a nonzero usize" => "a whole number from 1, without quotes",
-        "f64" => "a number, without quotes",
-        "a string" => "text in quotes",
-        other => other,
-    };
-    format!("{found}, expected {expected}")
 }

@@ -4,7 +4,10 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
-use super::api_version::Api;
+use serde_json::Value;
+
+use super::version::Api;
+use crate::json::Json;
 
 pub const PROVIDER: &str = "Microsoft.ContainerService";
 
@@ -241,6 +244,11 @@ impl ClusterId {
     pub fn key(&self) -> String {
         self.to_string().to_lowercase()
     }
+}
+
+/// The cluster that a member's body names.
+pub fn cluster_of(member: &Value) -> Option<ClusterId> {
+    ClusterId::parse(member.text("/properties/clusterResourceId")?)
 }
 
 /// Spells `resourcegroups` in lower case, as AKS does.

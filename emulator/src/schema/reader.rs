@@ -1,10 +1,10 @@
 use serde_json::{Map, Value};
 
 use super::{Field, Mutability, Shape, TextRule, of};
-use crate::arm::api_version::Api;
-use crate::arm::id::Kind;
+use crate::api::id::Kind;
+use crate::api::version::Api;
 use crate::http::{ArmError, ArmResult};
-use crate::scenario::Rules;
+use crate::settings::Rules;
 
 /// Turns what a client sent into what the service stores.
 ///

@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 
 use super::Mutability::{CreateOnly, CreateOnlyOnPaper, ReadOnly};
 use super::{Field, Shape, TextRule, field, read_only};
-use crate::arm::api_version::Api::{self, Current, Preview, Spring2025};
-use crate::arm::id::{ClusterId, Kind, Parts, segments};
-use crate::arm::quantity::Quantity;
-use crate::arm::selector::{Selector, is_label_key, is_label_value};
+use crate::api::id::{ClusterId, Kind, Parts, segments};
+use crate::api::quantity::Quantity;
+use crate::api::selector::{Selector, is_label_key, is_label_value};
+use crate::api::version::Api::{self, Current, Preview, Spring2025};
 
 pub const WEEKDAYS: [&str; 7] =
     ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];

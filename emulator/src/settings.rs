@@ -10,7 +10,8 @@ use semver::Version;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Pattern, decode};
+use crate::json::decode;
+use crate::pattern::Pattern;
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]

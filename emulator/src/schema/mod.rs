@@ -7,7 +7,7 @@ use serde_json::Value;
 
 pub use self::bodies::{Limit, WEEKDAYS, is_name, minutes, of, offset_minutes};
 pub use self::reader::Reader;
-use super::api_version::Api;
+use crate::api::version::Api;
 
 pub enum Shape {
     /// Anything, for what the service alone writes.
