@@ -35,8 +35,8 @@ impl Diagnostic {
     }
 
     /// Points the message at an attribute.
-    pub fn at(self, path: Path) -> Self {
-        Self { path, ..self }
+    pub fn at(self, path: impl Into<Path>) -> Self {
+        Self { path: path.into(), ..self }
     }
 
     /// Adds a paragraph to the detail.

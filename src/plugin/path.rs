@@ -16,12 +16,12 @@ pub struct Path(Vec<Step>);
 
 impl Path {
     /// A top-level attribute or block.
-    pub fn to(name: &'static str) -> Self {
+    pub fn to(name: impl Into<&'static str>) -> Self {
         Self::default().attribute(name)
     }
 
-    pub fn attribute(&self, name: &'static str) -> Self {
-        self.then(Step::Attribute(name))
+    pub fn attribute(&self, name: impl Into<&'static str>) -> Self {
+        self.then(Step::Attribute(name.into()))
     }
 
     pub fn index(&self, index: usize) -> Self {

@@ -1,12 +1,20 @@
 //! A fleet's `hub_profile` block. A hub can be added to a fleet, but never changed or removed.
 
+use crate::arm::ResourceId;
 use crate::plugin::{Diagnostic, Path, Value};
 use crate::provider::lifecycle::ResourcePlan;
+use crate::provider::schema::Maybe::{Known, Null};
 use crate::provider::schema::formats::{AnyCase, ArmId, Pattern};
-use crate::provider::schema::{BlockDiagnostics, Field, Fields, ids};
+use crate::provider::schema::{
+    Attribute, Block, BlockDiagnostics, Field, Fields, Flag, Maybe, Text, ids,
+};
 
-const BLOCK: &str = "hub_profile";
-const ACCESS: &str = "api_server_access_profile";
+const HUB: Attribute<Block> = Attribute::new("hub_profile");
+const AGENT: Attribute<Block> = Attribute::new("agent_profile");
+const ACCESS: Attribute<Block> = Attribute::new("api_server_access_profile");
+const SUBNET: Attribute<Text> = Attribute::new("subnet_id");
+const PRIVATE: Attribute<Flag> = Attribute::new("enable_private_cluster");
+const INTEGRATION: Attribute<Flag> = Attribute::new("enable_vnet_integration");
 
 const DNS_PREFIX: Pattern = Pattern {
     regex: "[a-zA-Z0-9]([a-zA-Z0-9-]{0,52}[a-zA-Z0-9])?",
@@ -24,24 +32,21 @@ pub fn block() -> Field {
         )
         .arm("vmSize"),
         Field::text(
-            "subnet_id",
+            SUBNET,
             ArmId([ids::SUBNET]),
             "The nodes' subnet. Without it the service makes a network.",
         )
         .arm("subnetId"),
     ];
     let access = [
-        Field::flag("enable_private_cluster", "Whether the API server has no public address.")
+        Field::flag(PRIVATE, "Whether the API server has no public address.")
             .arm("enablePrivateCluster")
             .default(false),
-        Field::flag(
-            "enable_vnet_integration",
-            "Whether the API server is placed in the hub's network.",
-        )
-        .arm("enableVnetIntegration")
-        .default(false),
+        Field::flag(INTEGRATION, "Whether the API server is placed in the hub's network.")
+            .arm("enableVnetIntegration")
+            .default(false),
         Field::text(
-            "subnet_id",
+            SUBNET,
             ArmId([ids::SUBNET]),
             "The API server's subnet, for VNet integration in your own network.",
         )
@@ -54,9 +59,7 @@ pub fn block() -> Field {
             "How the hub's host names begin. Without it the service chooses one.",
         )
         .arm("dnsPrefix"),
-        Field::block("agent_profile", "The hub's nodes.", agent)
-            .arm("agentProfile")
-            .blank_is_absent(),
+        Field::block(AGENT, "The hub's nodes.", agent).arm("agentProfile").blank_is_absent(),
         Field::block(ACCESS, "How the hub's API server is reached.", access)
             .arm("apiServerAccessProfile")
             .blank_is_absent(),
@@ -70,42 +73,57 @@ pub fn block() -> Field {
     let description = "Gives the fleet a hub cluster, which managed namespaces need. Even an empty \
                        block does. A hub can be added in place, but changing or removing one is \
                        an error unless `force_destroy` is set, and then replaces the fleet.";
-    Field::block(BLOCK, description, fields.rule(check_network))
+    Field::block(HUB, description, fields.rule(check_network))
         .arm("properties.hubProfile")
         .only_added()
 }
 
+/// The hub's place in a network.
+struct Network {
+    node_subnet: Maybe<ResourceId>,
+    api_subnet: Maybe<ResourceId>,
+    is_private: Maybe<bool>,
+    is_integrated: Maybe<bool>,
+}
+
+impl Network {
+    fn read(hub: &Value) -> Self {
+        let access = ACCESS.of(hub);
+        Self {
+            node_subnet: SUBNET.of(AGENT.of(hub)).parse(),
+            api_subnet: SUBNET.of(access).parse(),
+            is_private: PRIVATE.of(access),
+            is_integrated: INTEGRATION.of(access),
+        }
+    }
+}
+
 fn check_network(hub: &Value, report: &mut BlockDiagnostics) {
-    let (access, node_subnet) = (hub.block(ACCESS), hub.block("agent_profile").get("subnet_id"));
-    let (api_subnet, integration) =
-        (access.get("subnet_id"), access.get("enable_vnet_integration"));
-    let at = |name| Path::to(ACCESS).index(0).attribute(name);
-    if api_subnet.is_set() && *integration == Value::Bool(false) {
-        report.refuse(
-            at("subnet_id"),
-            "The API server has a subnet only with enable_vnet_integration = true.",
-        );
+    let Network { node_subnet, api_subnet, is_private, is_integrated } = Network::read(hub);
+    if api_subnet.is_known() && is_integrated == Known(false) {
+        let why = "The API server has a subnet only with enable_vnet_integration = true.";
+        report.refuse(ACCESS.then(SUBNET), why);
     }
-    if api_subnet.is_set() && node_subnet.is_null() {
-        report.refuse(
-            at("subnet_id"),
+    match (&api_subnet, &node_subnet) {
+        (Known(_), Null) => report.refuse(
+            ACCESS.then(SUBNET),
             "An API server in your own network needs agent_profile.subnet_id too.",
-        );
+        ),
+        (Null, Known(_)) if is_integrated == Known(true) => report.refuse(
+            ACCESS.then(INTEGRATION),
+            "VNet integration in your own network needs subnet_id here, for the API server.",
+        ),
+        (Known(api), Known(nodes)) if api == nodes || api.parent() != nodes.parent() => report
+            .refuse(
+                ACCESS.then(SUBNET),
+                "The API server needs a subnet of its own, in the virtual network of the nodes' \
+             subnet.",
+            ),
+        _ => {}
     }
-    if api_subnet.is_null() && node_subnet.is_set() && integration.is_true() {
-        let why = "VNet integration in your own network needs subnet_id here, for the API server.";
-        report.refuse(at("enable_vnet_integration"), why);
-    }
-    let subnets =
-        ids::known(access, "subnet_id").zip(ids::known(hub.block("agent_profile"), "subnet_id"));
-    if subnets.is_some_and(|(api, nodes)| api == nodes || api.parent() != nodes.parent()) {
-        let why = "The API server needs a subnet of its own, in the virtual network of the nodes' \
-                   subnet.";
-        report.refuse(at("subnet_id"), why);
-    }
-    if access.get("enable_private_cluster").is_true() && node_subnet.is_null() {
+    if is_private == Known(true) && node_subnet.is_null() {
         report.warn(
-            at("enable_private_cluster"),
+            ACCESS.then(PRIVATE),
             "The private hub gets a network of its own",
             "Without agent_profile.subnet_id, none of your networks reaches it until you connect \
              one.",
@@ -114,12 +132,12 @@ fn check_network(hub: &Value, report: &mut BlockDiagnostics) {
 }
 
 pub fn modify_plan(plan: &mut ResourcePlan) -> Result<(), Diagnostic> {
-    if !plan.changes(BLOCK) {
+    if !plan.changes(HUB) {
         return Ok(());
     }
-    let planned = plan.planned.get(BLOCK);
-    let at = if planned.is_empty() { Path::default() } else { Path::to(BLOCK).index(0) };
-    if plan.prior.get(BLOCK).is_empty() {
+    let planned = HUB.value(&plan.planned);
+    let at = if planned.is_empty() { Path::default() } else { Path::to(HUB).index(0) };
+    if HUB.of(plan.prior).is_null() {
         let verb = if planned.is_unknown() { "may add" } else { "adds" };
         let mut detail = format!(
             "This plan {verb} a hub cluster, which is billed. It can never be changed or removed \
@@ -132,8 +150,8 @@ pub fn modify_plan(plan: &mut ResourcePlan) -> Result<(), Diagnostic> {
         }
         plan.warn(at, "Adding a hub is one-way", detail);
     } else if plan.is_forced() {
-        plan.replace.push(Path::to(BLOCK));
-    } else if plan.surely_changes(BLOCK) {
+        plan.replace.push(HUB.into());
+    } else if plan.surely_changes(HUB) {
         let cause = match plan.from_azurerm {
             true => {
                 "The fleet has a hub, which azurerm never read, and the service cannot change \
@@ -146,7 +164,7 @@ pub fn modify_plan(plan: &mut ResourcePlan) -> Result<(), Diagnostic> {
         };
         let why = format!("{cause} This block matches the one that the fleet has:");
         return Err(Diagnostic::error("The hub cannot be changed", why)
-            .and(plan.prior_hcl(BLOCK))
+            .and(plan.prior_hcl(HUB))
             .and("To replace the fleet, and lose all that is in it, set force_destroy = true.")
             .at(at));
     }

@@ -5,9 +5,16 @@ use serde_json::{Value as Json, json};
 use crate::plugin::{Path, Value};
 use crate::provider::lifecycle::ResourcePlan;
 use crate::provider::schema::formats::{ArmId, OneOf};
-use crate::provider::schema::{BlockDiagnostics, Codec, Field, Fields, ids};
+use crate::provider::schema::{
+    Attribute, Block, BlockDiagnostics, Codec, Field, Fields, Text, Texts, ids,
+};
 
-const BLOCK: &str = "identity";
+const IDENTITY: Attribute<Block> = Attribute::new("identity");
+const TYPE: Attribute<Text> = Attribute::new("type");
+const IDENTITY_IDS: Attribute<Texts> = Attribute::new("identity_ids");
+const PRINCIPAL_ID: Attribute<Text> = Attribute::new("principal_id");
+const TENANT_ID: Attribute<Text> = Attribute::new("tenant_id");
+
 const TYPES: OneOf = OneOf(&["SystemAssigned", "UserAssigned", "SystemAssigned, UserAssigned"]);
 
 /// ARM holds the ids as the keys of a map.
@@ -18,25 +25,23 @@ const AS_KEYS: Codec = Codec {
 
 pub fn block() -> Field {
     let fields = Fields::new([
-        Field::text("type", TYPES, "The kinds of managed identity.").arm("type").required(),
+        Field::text(TYPE, TYPES, "The kinds of managed identity.").arm("type").required(),
         Field::set(
-            "identity_ids",
+            IDENTITY_IDS,
             ArmId([ids::USER_ASSIGNED_IDENTITY]),
             "The user-assigned identities. Needed exactly when `type` has `UserAssigned`.",
         )
         .arm_as("userAssignedIdentities", AS_KEYS),
-        Field::output("principal_id", "The system-assigned identity's principal.")
+        Field::output(PRINCIPAL_ID, "The system-assigned identity's principal.")
             .arm("principalId")
             .stable(),
-        Field::output("tenant_id", "The system-assigned identity's tenant.")
-            .arm("tenantId")
-            .stable(),
+        Field::output(TENANT_ID, "The system-assigned identity's tenant.").arm("tenantId").stable(),
     ]);
-    Field::block(BLOCK, "The fleet's managed identities.", fields.rule(check)).arm("identity")
+    Field::block(IDENTITY, "The fleet's managed identities.", fields.rule(check)).arm("identity")
 }
 
 fn check(identity: &Value, report: &mut BlockDiagnostics) {
-    let (at, listed) = (Path::to("identity_ids"), identity.get("identity_ids"));
+    let (at, listed) = (IDENTITY_IDS, IDENTITY_IDS.value(identity));
     match has_kind(identity, "UserAssigned") {
         Some(true) if listed.is_empty() => {
             report.refuse(at, "A UserAssigned identity needs at least one id in identity_ids.");
@@ -51,8 +56,7 @@ fn check(identity: &Value, report: &mut BlockDiagnostics) {
 
 /// Whether the identity's type includes `kind`, if that is known.
 fn has_kind(identity: &Value, kind: &str) -> Option<bool> {
-    identity
-        .text("type")
+    TYPE.known(identity)
         .map(|kinds| kinds.to_lowercase().replace(' ', "").contains(&kind.to_lowercase()))
 }
 
@@ -75,8 +79,8 @@ fn is_present(body: &Json) -> bool {
 }
 
 pub fn modify_plan(plan: &mut ResourcePlan) {
-    let prior = plan.prior.block(BLOCK);
-    if prior.is_set() && plan.planned.get(BLOCK).is_empty() {
+    let prior = IDENTITY.of(plan.prior);
+    if prior.is_set() && IDENTITY.of(&plan.planned).is_null() {
         let when = match plan.from_azurerm {
             true => "It was added outside azurerm, which never read it. To keep it",
             false => "If it was added outside Terraform and should stay",
@@ -84,17 +88,17 @@ pub fn modify_plan(plan: &mut ResourcePlan) {
         let detail = format!(
             "The fleet has a managed identity that the configuration lacks, so this plan removes \
              it, and its role assignments stop working. {when}, add:\n\n{}",
-            plan.prior_hcl(BLOCK)
+            plan.prior_hcl(IDENTITY)
         );
         plan.warn(Path::default(), "The fleet loses its identity", detail);
     }
     // The principal stays for as long as the system-assigned identity does.
-    let Some(planned) = plan.planned.block_mut(BLOCK) else { return };
+    let Some(planned) = IDENTITY.of_mut(&mut plan.planned) else { return };
     let is_system_assigned = |identity| has_kind(identity, "SystemAssigned");
     let keeps_principal =
         is_system_assigned(planned) == Some(true) && is_system_assigned(prior) == Some(true);
-    if planned.get("type") != prior.get("type") && !keeps_principal {
-        planned.set("principal_id", Value::Unknown);
-        planned.set("tenant_id", Value::Unknown);
+    if TYPE.of(planned) != TYPE.of(prior) && !keeps_principal {
+        PRINCIPAL_ID.set(planned, Value::Unknown);
+        TENANT_ID.set(planned, Value::Unknown);
     }
 }

@@ -24,7 +24,7 @@ pub struct Objects {
 impl Objects {
     pub fn new(arm_type: impl ArmType) -> Self {
         let definition = arm_type.definition();
-        let id = Field::output("id", "Its Azure resource id.").in_id(|id| id.to_string().into());
+        let id = Field::output(ids::ID, "Its Azure resource id.").in_id(|id| id.to_string().into());
         let provisioning_state = Field::output(
             PROVISIONING_STATE,
             "`Succeeded` once the last write has taken effect. A resource that is `Failed` or \
@@ -49,7 +49,7 @@ impl Objects {
 
     /// The id in a state.
     pub fn id_in(&self, state: &Value) -> Result<ResourceId, Diagnostic> {
-        ids::required(state, "id", self.definition.resource_type)
+        ids::required(state, ids::ID, self.definition.resource_type)
     }
 
     /// The id that a configuration's name and parent lead to.
@@ -59,7 +59,7 @@ impl Objects {
         config: &Value,
     ) -> Result<ResourceId, Diagnostic> {
         let resource_type = self.definition.resource_type;
-        let name = config.text("name").unwrap_or_default();
+        let name = ids::NAME.known(config).unwrap_or_default();
         Ok(match self.definition.parent {
             Parent::Fleet(argument) => ids::required(config, argument, ids::FLEET)?
                 .child(ids::collection(resource_type), name),
@@ -157,7 +157,7 @@ impl Definition {
     /// The two arguments that say which object is meant.
     pub fn address(&self) -> [Field; 2] {
         let name = Field::text(
-            "name",
+            ids::NAME,
             Name(self.longest_name),
             format!("The name of the {}.", self.noun()),
         );

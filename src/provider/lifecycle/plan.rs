@@ -37,13 +37,15 @@ impl<'a> ResourcePlan<'a> {
         self.fields.changed(self.prior, &self.planned)
     }
 
-    pub fn changes(&self, name: &str) -> bool {
+    pub fn changes(&self, name: impl Into<&'static str>) -> bool {
+        let name = name.into();
         self.changed().iter().any(|field| field.name == name)
     }
 
     /// Whether a field changes whatever its unknown parts turn out to be. The CLI plans again
     /// before it applies, so a refusal can wait until then.
-    pub fn surely_changes(&self, name: &str) -> bool {
+    pub fn surely_changes(&self, name: impl Into<&'static str>) -> bool {
+        let name = name.into();
         let (prior, planned) = (self.prior.get(name), self.planned.get(name));
         self.fields.get(name).is_some_and(|field| !field.same(prior, &planned.resolved_from(prior)))
     }
@@ -53,11 +55,12 @@ impl<'a> ResourcePlan<'a> {
     }
 
     /// The HCL that keeps a top-level field as it is now.
-    pub fn prior_hcl(&self, name: &str) -> String {
+    pub fn prior_hcl(&self, name: impl Into<&'static str>) -> String {
+        let name = name.into();
         self.fields.get(name).map(|field| field.hcl(self.prior.get(name))).unwrap_or_default()
     }
 
-    pub fn warn(&mut self, at: Path, summary: &str, detail: impl Into<String>) {
+    pub fn warn(&mut self, at: impl Into<Path>, summary: &str, detail: impl Into<String>) {
         self.report.push(Diagnostic::warning(summary, detail).at(at));
     }
 }

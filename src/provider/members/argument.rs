@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::arm::ResourceId;
 use crate::fleet::health::Eligibility;
 use crate::fleet::placement::Taint;
 use crate::fleet::spelling::nearest;
@@ -46,7 +47,8 @@ pub fn read(argument: &Value, needs: &Needs<'_>) -> Result<Option<Vec<Member>>, 
 /// The names of the members whose cluster is known to be an Arc-enabled one.
 pub fn on_arc(argument: &Value) -> BTreeSet<&str> {
     let is_arc = |member: &&Value| {
-        ids::known(member, "kubernetes_cluster_id").is_some_and(|id| id.is(ids::ARC_CLUSTER))
+        let cluster = member.text("kubernetes_cluster_id").and_then(|id| id.parse().ok());
+        cluster.is_some_and(|id: ResourceId| id.is(ids::ARC_CLUSTER))
     };
     let all = argument.items().iter().chain(argument.entries().map(|(_, member)| member));
     all.filter(is_arc).filter_map(|member| member.text("name")).collect()
@@ -85,7 +87,7 @@ fn conform(
     }
     let mut object = Value::Map(BTreeMap::new());
     for (name, ty) in attributes {
-        object.set(name, convert(ty, given.get(name), &path.attribute(name))?);
+        object.set(name, convert(ty, given.get(name), &path.attribute(*name))?);
     }
     match object.get("taints").items().iter().position(|taint| taint.get("key").is_null()) {
         Some(index) => Err(format!("{} needs a key.", path.attribute("taints").index(index))),

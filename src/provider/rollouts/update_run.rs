@@ -106,7 +106,8 @@ impl ArmType for UpdateRun {
             );
             plan.warn(Path::default(), "The update run is replaced", detail);
             plan.replace.extend(changed.into_iter().map(Path::to));
-        } else if !plan.replace.is_empty() || changed.iter().any(|name| plan.surely_changes(name)) {
+        } else if !plan.replace.is_empty() || changed.iter().any(|name| plan.surely_changes(*name))
+        {
             return Err(refusal);
         }
         Ok(())

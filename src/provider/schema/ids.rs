@@ -1,8 +1,9 @@
 //! The ARM types that we deal in, and their ids in configuration and state.
 
 use super::formats::ArmId;
+use super::{Attribute, Text};
 use crate::arm::ResourceId;
-use crate::plugin::{Diagnostic, Path, Value};
+use crate::plugin::{Diagnostic, Value};
 
 pub const FLEET: &str = "Microsoft.ContainerService/fleets";
 pub const MEMBER: &str = "Microsoft.ContainerService/fleets/members";
@@ -20,20 +21,26 @@ pub const USER_ASSIGNED_IDENTITY: &str = "Microsoft.ManagedIdentity/userAssigned
 /// The argument with which everything but a member names its fleet.
 pub const FLEET_ARGUMENT: &str = "kubernetes_fleet_manager_id";
 
+#[allow(dead_code)]
+pub const FLEET_ID: Attribute<Text> = Attribute::new(FLEET_ARGUMENT);
+pub const ID: Attribute<Text> = Attribute::new("id");
+pub const NAME: Attribute<Text> = Attribute::new("name");
+
 /// The id in an attribute, if that is known and well formed.
-pub fn known(value: &Value, attribute: &str) -> Option<ResourceId> {
-    value.text(attribute)?.parse().ok()
+pub fn known(value: &Value, attribute: impl Into<Attribute<Text>>) -> Option<ResourceId> {
+    attribute.into().of(value).parse().known()
 }
 
 /// The id of a `resource_type` that an attribute must hold by now.
 pub fn required(
     value: &Value,
-    attribute: &'static str,
+    attribute: impl Into<Attribute<Text>>,
     resource_type: &'static str,
 ) -> Result<ResourceId, Diagnostic> {
-    ArmId([resource_type]).parse(value.text(attribute).unwrap_or_default()).map_err(|why| {
-        Diagnostic::error(format!("Invalid {attribute}"), why).at(Path::to(attribute))
-    })
+    let attribute = attribute.into();
+    ArmId([resource_type])
+        .parse(attribute.known(value).unwrap_or_default())
+        .map_err(|why| Diagnostic::error(format!("Invalid {attribute}"), why).at(attribute))
 }
 
 /// The last part of a type, such as `members`.

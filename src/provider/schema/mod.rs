@@ -1,12 +1,17 @@
 //! What users may write: fields, the formats of their texts, timeouts and functions' parameters.
 
+mod attribute;
 pub mod blocks;
 mod fields;
 pub mod formats;
 pub mod functions;
 pub mod ids;
 pub mod literal;
+mod maybe;
 mod timeouts;
 
+#[allow(unused_imports)]
+pub use attribute::{Attribute, Block, Blocks, Flag, Int, Object, Text, TextMap, Texts};
 pub use fields::{BlockDiagnostics, Codec, Declared, Field, Fields, OWN_LABELS};
+pub use maybe::Maybe;
 pub use timeouts::Timeout;

@@ -37,7 +37,7 @@ impl Timeout {
     pub fn block(limits: &[Self]) -> Field {
         let fields = limits.iter().map(|Self { operation, default }| {
             let description = format!("The limit on each {operation}. Defaults to `{default:#}`.");
-            Field::text(operation, DURATION, description)
+            Field::text(*operation, DURATION, description)
         });
         Field::object(
             "timeouts",

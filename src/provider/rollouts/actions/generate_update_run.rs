@@ -56,7 +56,8 @@ impl Action<Session> for Generate {
         if let Some(operation) = &accepted.operation {
             arm.finish(operation, deadline).await.map_err(failed_to(verb, &profile))?;
         }
-        progress(match ids::known(&Value::from(&accepted.body.unwrap_or_default()), "id") {
+        let body = accepted.body.unwrap_or_default();
+        progress(match body["id"].as_str().and_then(|id| id.parse().ok()) {
             Some(run) => format!("generated {}: {run}", named(&run)),
             None => "generated an update run, which aksfleet_update_runs lists".to_owned(),
         });

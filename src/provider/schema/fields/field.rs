@@ -7,6 +7,7 @@ use super::{Codec, Fields};
 use crate::arm::ResourceId;
 use crate::plugin::Value;
 use crate::provider::schema::formats::{AnyText, Format};
+use crate::provider::schema::{Attribute, Block, Blocks, Flag, Int, Object, Text, TextMap, Texts};
 
 /// One attribute or block. It is optional, and known to Terraform alone, until told otherwise.
 #[derive(Clone)]
@@ -99,32 +100,44 @@ pub(super) enum Preview {
 /// Constructors, one for each type. A description is Markdown, and leaves out the allowed values,
 /// the default and the replace rule, which are added from the declaration.
 impl Field {
-    pub fn text(name: &'static str, format: impl Format, description: impl Into<String>) -> Self {
+    pub fn text(
+        name: impl Into<Attribute<Text>>,
+        format: impl Format,
+        description: impl Into<String>,
+    ) -> Self {
         Self::new(name, Kind::Text(Arc::new(format)), description)
     }
 
     pub fn int(
-        name: &'static str,
+        name: impl Into<Attribute<Int>>,
         range: RangeInclusive<i64>,
         description: impl Into<String>,
     ) -> Self {
         Self::new(name, Kind::Int(range), description)
     }
 
-    pub fn flag(name: &'static str, description: impl Into<String>) -> Self {
+    pub fn flag(name: impl Into<Attribute<Flag>>, description: impl Into<String>) -> Self {
         Self::new(name, Kind::Flag, description)
     }
 
-    pub fn list(name: &'static str, items: impl Format, description: impl Into<String>) -> Self {
+    pub fn list(
+        name: impl Into<Attribute<Texts>>,
+        items: impl Format,
+        description: impl Into<String>,
+    ) -> Self {
         Self::new(name, Kind::List(Arc::new(items)), description).default(Value::List(Vec::new()))
     }
 
-    pub fn set(name: &'static str, items: impl Format, description: impl Into<String>) -> Self {
+    pub fn set(
+        name: impl Into<Attribute<Texts>>,
+        items: impl Format,
+        description: impl Into<String>,
+    ) -> Self {
         Self::new(name, Kind::Set(Arc::new(items)), description).default(Value::List(Vec::new()))
     }
 
     pub fn map(
-        name: &'static str,
+        name: impl Into<Attribute<TextMap>>,
         keys: impl Format,
         values: impl Format,
         description: impl Into<String>,
@@ -135,7 +148,7 @@ impl Field {
 
     /// A block that occurs at most once.
     pub fn block(
-        name: &'static str,
+        name: impl Into<Attribute<Block>>,
         description: impl Into<String>,
         inner: impl Into<Fields>,
     ) -> Self {
@@ -144,7 +157,7 @@ impl Field {
 
     /// A block that may be repeated, or a computed list of objects.
     pub fn blocks(
-        name: &'static str,
+        name: impl Into<Attribute<Blocks>>,
         description: impl Into<String>,
         inner: impl Into<Fields>,
     ) -> Self {
@@ -153,7 +166,7 @@ impl Field {
 
     /// A block whose value is an object and not a list, or a computed object.
     pub fn object(
-        name: &'static str,
+        name: impl Into<Attribute<Object>>,
         description: impl Into<String>,
         inner: impl Into<Fields>,
     ) -> Self {
@@ -161,18 +174,18 @@ impl Field {
     }
 
     /// Computed text.
-    pub fn output(name: &'static str, description: impl Into<String>) -> Self {
+    pub fn output(name: impl Into<Attribute<Text>>, description: impl Into<String>) -> Self {
         Self::text(name, AnyText, description).computed()
     }
 
     /// A computed whole number.
-    pub fn count(name: &'static str, description: impl Into<String>) -> Self {
+    pub fn count(name: impl Into<Attribute<Int>>, description: impl Into<String>) -> Self {
         Self::int(name, i64::MIN..=i64::MAX, description).computed()
     }
 
-    fn new(name: &'static str, kind: Kind, description: impl Into<String>) -> Self {
+    fn new<T>(name: impl Into<Attribute<T>>, kind: Kind, description: impl Into<String>) -> Self {
         Self {
-            name,
+            name: name.into().name,
             description: description.into(),
             kind,
             role: Role::Optional,

@@ -40,8 +40,8 @@ impl BlockDiagnostics<'_> {
     /// Reports an error. `why` is one or more sentences that say what is allowed.
     ///
     /// OpenTofu cannot point at one of several blocks, so `at` should name something inside it.
-    pub fn refuse(&mut self, at: Path, why: impl Into<String>) {
-        let path = self.block.join(&at);
+    pub fn refuse(&mut self, at: impl Into<Path>, why: impl Into<String>) {
+        let path = self.block.join(&at.into());
         let name = path.steps().iter().rev().find_map(|step| match step {
             Step::Attribute(name) => Some(*name),
             _ => None,
@@ -50,8 +50,8 @@ impl BlockDiagnostics<'_> {
         self.report.push(Diagnostic::error(summary, why).at(path));
     }
 
-    pub fn warn(&mut self, at: Path, summary: &str, detail: impl Into<String>) {
-        self.report.push(Diagnostic::warning(summary, detail).at(self.block.join(&at)));
+    pub fn warn(&mut self, at: impl Into<Path>, summary: &str, detail: impl Into<String>) {
+        self.report.push(Diagnostic::warning(summary, detail).at(self.block.join(&at.into())));
     }
 
     /// Refuses each item whose key an earlier item has. An item with no key passes.
