@@ -27,7 +27,7 @@ build: ## Build the provider and the emulator in target/release
 
 # A debug build is ready much sooner.
 demo: ## Apply and destroy examples/demo on the emulator; CLI=tofu picks the CLI
-	cargo build --locked --workspace --bins
+	cargo build --locked --workspace --bin $(PROVIDER) --bin $(EMULATOR)
 	@scripts/demo.sh "$(TARGET_DIR)/debug" $(CLI)
 
 install: build ## Put the provider in your plugin folder, where init finds it

@@ -31,6 +31,9 @@
 //! | [`on_emulator`] | needs a scenario, a fault, a hold, the request log or other clusters | leaves it out |
 //! | [`offline`] | needs no cloud: `validate`, functions | leaves it out |
 //!
+//! [`in_process`] has the same three for a test of the provider's own rules, which most tests are.
+//! Keep the CLI for what only a CLI shows, and for one test of each kind of thing.
+//!
 //! Each gives `None` when the test cannot run. A missing tool prints `SKIPPED`, and fails under
 //! `CI=true`; [`tool`], [`python`], [`reference()`] and [`Workspace::with_azurerm`] do the same. A
 //! test of a feature that only Terraform has starts with `if is_tofu() { return }`, which is no skip.
@@ -75,7 +78,7 @@
 //!
 //! | Variable | Meaning |
 //! |---|---|
-//! | `AKSFLEET_TEST_CLI` | `terraform`, the default, or `tofu` |
+//! | `AKSFLEET_TEST_CLI` | `terraform` or `tofu`, for every test. Without it, those that are not in process use Terraform |
 //! | `AKSFLEET_TEST_BIN_DIR` | Test the binaries in this folder, such as `target/release` |
 //! | `AKSFLEET_TEST_LIVE` | `true` makes [`on_any_cloud`] the subscription of the variables below |
 //! | `ARM_SUBSCRIPTION_ID`, `ARM_TENANT_ID`, `ARM_CLIENT_ID`, `ARM_CLIENT_SECRET` | Its sign-in |
@@ -86,6 +89,7 @@
 mod cloud;
 mod emulator;
 mod hub;
+pub mod in_process;
 mod live;
 mod names;
 mod output;

@@ -70,6 +70,7 @@ impl Output {
     #[track_caller]
     pub fn assert_failure(self) -> Self {
         assert!(!self.succeeded(), "expected failure\n{self}");
+        assert!(!self.stderr.contains("panicked at"), "expected an error, not a panic\n{self}");
         self
     }
 

@@ -11,6 +11,7 @@ pub const PROVIDER: &str = "terraform-provider-aksfleet";
 /// The emulator's binary, and its package.
 pub const EMULATOR: &str = "aksfleet-emulator";
 
+const DRIVER: &str = "test-driver";
 const AZURERM_VERSION: &str = "4.74.0";
 const KUBERNETES_PROVIDER_VERSION: &str = "3.1.0";
 
@@ -86,9 +87,16 @@ pub fn bin_dir() -> &'static Path {
     dir.as_ref().unwrap_or_else(|errors| panic!("the build failed:\n{errors}"))
 }
 
+/// The in-process driver, unless the test run asks for a CLI, for other binaries or for Azure.
+pub(crate) fn driver() -> Option<PathBuf> {
+    let is_set = |name| env::var_os(name).is_some();
+    let needs_cli = ["AKSFLEET_TEST_CLI", "AKSFLEET_TEST_BIN_DIR"].into_iter().any(is_set);
+    (!needs_cli && !crate::live::is_enabled()).then(|| bin_dir().join(DRIVER))
+}
+
 fn build() -> Result<PathBuf, String> {
     let output = outside_cargo(env!("CARGO"))
-        .args(["build", "--workspace", "--bin", PROVIDER, "--bin", EMULATOR])
+        .args(["build", "--workspace", "--bin", PROVIDER, "--bin", EMULATOR, "--bin", DRIVER])
         .arg("--message-format=json-render-diagnostics")
         .output()
         .map_err(|error| error.to_string())?;

@@ -12,8 +12,8 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::{
-    Cli, Cloud, Names, Output, PROVIDER, Plan, Running, azurerm_dir, bin_dir, kubernetes_dir, run,
-    tool,
+    Cli, Cloud, Names, Output, PROVIDER, Plan, Running, azurerm_dir, bin_dir, driver,
+    kubernetes_dir, run, tool,
 };
 
 /// The provider's source address.
@@ -71,6 +71,12 @@ impl Workspace {
             workspace.env(name, value);
         }
         Some(workspace)
+    }
+
+    /// Sends its commands to the [in-process driver](crate::in_process), unless the test run asks
+    /// for a CLI.
+    pub fn in_process(self) -> Self {
+        Self { cli: driver().unwrap_or(self.cli), ..self }
     }
 
     /// Runs the CLI with Go's own settings, as a user does. A benchmark needs this.

@@ -29,7 +29,7 @@ fn create_strategies(cloud: &Cloud) {
 
 #[test]
 fn every_field_is_sent_changed_and_cleared() {
-    let Some((cloud, tf)) = on_any_cloud() else { return };
+    let Some((cloud, tf)) = in_process::on_any_cloud() else { return };
     cloud.create_fleet();
     create_strategies(&cloud);
     let everything = r#"
@@ -78,7 +78,10 @@ fn every_field_is_sent_changed_and_cleared() {
 
 #[test]
 fn outside_changes_are_planned_away_and_a_trigger_is_no_change() {
-    let Some((emulator, tf)) = on_emulator("rules = { refuse_read_only = true }") else { return };
+    let Some((emulator, tf)) = in_process::on_emulator("rules = { refuse_read_only = true }")
+    else {
+        return;
+    };
     emulator.create_fleet();
     tf.config(&profile("test", "channel = \"Stable\"\ndisabled = true")).apply();
     assert_eq!(tf.attributes(ADDRESS)["last_trigger_status"], Value::Null);
@@ -105,7 +108,7 @@ fn outside_changes_are_planned_away_and_a_trigger_is_no_change() {
 
 #[test]
 fn every_channel_is_served_and_the_data_sources_show_it() {
-    let Some((emulator, tf)) = on_emulator("page_size = 2") else { return };
+    let Some((emulator, tf)) = in_process::on_emulator("page_size = 2") else { return };
     emulator.create_fleet();
     let channels = ["NodeImage", "Rapid", "SecurityPatch", "Stable"];
     let profiles = channels.map(|it| profile(&it.to_lowercase(), &format!("channel = {it:?}")));
@@ -143,7 +146,7 @@ fn every_channel_is_served_and_the_data_sources_show_it() {
 
 #[test]
 fn mistakes_are_refused_offline_and_unknown_values_pass() {
-    let Some(tf) = offline() else { return };
+    let Some(tf) = in_process::offline() else { return };
     let target = |version: &str| {
         format!("channel = \"TargetKubernetesVersion\"\ntarget_kubernetes_version = {version}")
     };

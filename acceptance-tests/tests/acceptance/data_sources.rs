@@ -16,7 +16,7 @@ const FLEET_ID: &str = "kubernetes_fleet_manager_id";
 
 #[test]
 fn each_exports_its_resources_attributes() {
-    let Some((cloud, tf)) = on_any_cloud() else { return };
+    let Some((cloud, tf)) = in_process::on_any_cloud() else { return };
     tf.config(WHOLE_FLEET).edit("West Europe", "westeurope").apply();
     for (one, many, parent, _) in TYPES {
         let (name, parent) = (
@@ -49,7 +49,7 @@ fn a_list_follows_every_page_and_is_sorted() {
         page_size = 2
         echo.empty_first_page = true
         fleets = [{ name = "fleet1", members = 11 }, { name = "far", resource_group = "rg-far" }]"#;
-    let Some((_emulator, tf)) = on_emulator(scenario) else { return };
+    let Some((_emulator, tf)) = in_process::on_emulator(scenario) else { return };
     tf.config(
         r#"data "aksfleet_members" "all" { kubernetes_fleet_id = local.fleet_id }
            data "aksfleet_fleets" "all" {}
@@ -67,7 +67,7 @@ fn a_list_follows_every_page_and_is_sorted() {
 
 #[test]
 fn what_is_missing_is_an_error_and_not_an_empty_answer() {
-    let Some((cloud, tf)) = on_any_cloud() else { return };
+    let Some((cloud, tf)) = in_process::on_any_cloud() else { return };
     tf.config(
         r#"data "aksfleet_members" "all" { kubernetes_fleet_id = local.fleet_id }
            data "aksfleet_fleet" "one" {

@@ -19,7 +19,7 @@ fn fleet_with(blocks: &str) -> String {
 
 #[test]
 fn lifecycle() {
-    let Some((cloud, tf)) = on_any_cloud() else { return };
+    let Some((cloud, tf)) = in_process::on_any_cloud() else { return };
     let identity = r#"identity { type = "SystemAssigned" }"#;
     Subject {
         resource_type: "aksfleet_fleet",
@@ -48,7 +48,7 @@ fn lifecycle() {
 
 #[test]
 fn user_assigned_identities_change_in_place() {
-    let Some((emulator, tf)) = on_emulator("") else { return };
+    let Some((emulator, tf)) = in_process::on_emulator("") else { return };
     let [a, b, c] = ["a", "b", "c"].map(identity);
     let ids = format!("identity_ids = [{a:?}, {b:?}]");
     let (both, only_system) = ("\"SystemAssigned, UserAssigned\"", "\"SystemAssigned\"");
@@ -73,7 +73,7 @@ fn user_assigned_identities_change_in_place() {
 
 #[test]
 fn the_principal_stays_known_through_other_changes() {
-    let Some((cloud, tf)) = on_any_cloud() else { return };
+    let Some((cloud, tf)) = in_process::on_any_cloud() else { return };
     tf.config(&fleet_with("tags = { a = 1 }\nidentity { type = \"SystemAssigned\" }")).apply();
     let principal = &cloud.get("")["identity"]["principalId"];
     assert!(principal.is_string());
@@ -85,7 +85,7 @@ fn the_principal_stays_known_through_other_changes() {
 
 #[test]
 fn a_private_hub_is_sent_whole_and_imports() {
-    let Some((emulator, tf)) = on_emulator("") else { return };
+    let Some((emulator, tf)) = in_process::on_emulator("") else { return };
     let (nodes, api) = (subnet("nodes"), subnet("api"));
     tf.config(&fleet_with(&format!(
         r#"hub_profile {{
@@ -127,7 +127,7 @@ fn a_private_hub_is_sent_whole_and_imports() {
 
 #[test]
 fn a_hub_is_added_in_place_and_changed_only_by_force() {
-    let Some((cloud, tf)) = on_any_cloud() else { return };
+    let Some((cloud, tf)) = in_process::on_any_cloud() else { return };
     tf.config(FLEET).apply();
     let created = cloud.get("")["systemData"]["createdAt"].take();
 

@@ -15,7 +15,7 @@ fn propagation(placement: Value) -> Value {
 }
 
 fn assert_lifecycle(body: &str, stored: Value, edits: &[Edit]) {
-    let Some((cloud, tf)) = on_any_cloud() else { return };
+    let Some((cloud, tf)) = in_process::on_any_cloud() else { return };
     cloud.create_hub_fleet();
     let body = &format!("kubernetes_fleet_manager_id = local.fleet_id\n{body}");
     let (resource_type, collection) = ("aksfleet_managed_namespace", "managedNamespaces");
@@ -176,7 +176,7 @@ fn lifecycle_of_a_placement_by_name() {
 
 #[test]
 fn a_change_that_the_hub_forbids_is_explained_and_never_replaces() {
-    let Some((cloud, tf)) = on_any_cloud() else { return };
+    let Some((cloud, tf)) = in_process::on_any_cloud() else { return };
     cloud.create_hub_fleet();
     let placed = |placement: &str| {
         tf.config(&format!(

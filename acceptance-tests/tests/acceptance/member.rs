@@ -44,7 +44,7 @@ fn lifecycle() {
 
 #[test]
 fn the_services_labels_are_exported_and_cause_no_diff() {
-    let Some((cloud, tf)) = on_any_cloud() else { return };
+    let Some((cloud, tf)) = in_process::on_any_cloud() else { return };
     cloud.create_fleet();
     tf.config(MEMBER).converge();
     let member = tf.attributes(ADDRESS);
@@ -56,7 +56,9 @@ fn the_services_labels_are_exported_and_cause_no_diff() {
 
 #[test]
 fn a_trigger_sends_the_member_again_without_leaving() {
-    let Some((emulator, tf)) = on_emulator("rules.refuse_service_labels = true") else { return };
+    let Some((emulator, tf)) = in_process::on_emulator("rules.refuse_service_labels = true") else {
+        return;
+    };
     emulator.create_fleet();
     tf.config(MEMBER).apply();
     emulator.clear_requests();
@@ -70,7 +72,7 @@ fn a_trigger_sends_the_member_again_without_leaving() {
 
 #[test]
 fn a_change_of_timeouts_sends_nothing() {
-    let Some((emulator, tf)) = on_emulator("") else { return };
+    let Some((emulator, tf)) = in_process::on_emulator("") else { return };
     emulator.create_fleet();
     tf.config(MEMBER).apply();
     emulator.clear_requests();
@@ -81,7 +83,7 @@ fn a_change_of_timeouts_sends_nothing() {
 
 #[test]
 fn an_arc_cluster_joins_a_fleet_in_another_subscription() {
-    let Some((emulator, tf)) = on_emulator("") else { return };
+    let Some((emulator, tf)) = in_process::on_emulator("") else { return };
     let fleet = emulator.fleet_id().replace("000000000001", "00000000000f");
     let arc = cluster_id("edge").replace("ContainerService/managed", "Kubernetes/connected");
     emulator.put(&fleet, json!({ "location": LOCATION }));

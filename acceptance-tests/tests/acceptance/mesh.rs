@@ -54,6 +54,7 @@ fn applies_its_selector_and_notices_what_was_not_applied() {
     let slow_to_show = "faults = [{ effect = 'not_found_after_create', reads = 2 }]";
     for scenario in [slow_to_show, "rules.always_async = true"] {
         let Some((emulator, tf)) = on_fleet(scenario) else { return };
+        let tf = tf.in_process();
         let connected = || connected(&emulator, &emulator.fleet_id());
         tf.apply();
         assert_eq!(tf.attributes(MESH)["state"], "Connected");
@@ -83,6 +84,7 @@ fn applies_its_selector_and_notices_what_was_not_applied() {
 fn names_the_members_that_failed_and_repairs_them() {
     let broken = |error: &str| format!("[[clusters]]\nname = 'aks-1'\nmesh_error = '{error}'");
     let Some((emulator, tf)) = on_fleet(&broken("No route")) else { return };
+    let tf = tf.in_process();
     let assert_b_fails = |task: &str| {
         (tf.apply_fails().assert_error(&format!("Cannot {task} cluster mesh profile \"west\"")))
             .and("member \"b\" is Failed: ConnectivityTimeout: No route")
@@ -123,7 +125,7 @@ fn waits_for_the_mesh_and_takes_up_an_interrupted_wait() {
 
 #[test]
 fn refuses_a_stable_api_version_and_a_selector_that_a_mesh_cannot_take() {
-    let Some((emulator, tf)) = on_emulator("") else { return };
+    let Some((emulator, tf)) = in_process::on_emulator("") else { return };
     let output = tf.config(CONFIG).edit("2026-06-02-preview", "2026-06-01").plan_fails();
     output.assert_error("A preview API version is needed").and("api_version");
     for (selector, why) in [("env!=dev", "only key=value terms"), ("", "cannot be empty")] {

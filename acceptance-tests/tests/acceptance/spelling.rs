@@ -22,7 +22,7 @@ const RESPELLINGS: [(&str, &str); 13] = [
 
 #[test]
 fn respelling_changes_nothing() {
-    let Some((cloud, tf)) = on_any_cloud() else { return };
+    let Some((cloud, tf)) = in_process::on_any_cloud() else { return };
     tf.config(WHOLE_FLEET).converge();
     assert_eq!(cloud.get("")["location"], "westeurope");
     assert_eq!(tf.attributes("aksfleet_fleet.test")["location"], "West Europe");
@@ -36,7 +36,7 @@ fn respelling_changes_nothing() {
 
 #[test]
 fn the_other_spellings_can_be_created_too() {
-    let Some((cloud, tf)) = on_any_cloud() else { return };
+    let Some((cloud, tf)) = in_process::on_any_cloud() else { return };
     tf.config(WHOLE_FLEET);
     for (from, to) in RESPELLINGS {
         tf.edit(from, to);
@@ -62,7 +62,7 @@ fn no_habit_that_the_service_may_have_is_a_diff() {
         always_async = true
         refuse_service_labels = true
         refuse_read_only = true"#;
-    let Some((emulator, tf)) = on_emulator(habits) else { return };
+    let Some((emulator, tf)) = in_process::on_emulator(habits) else { return };
     tf.config(WHOLE_FLEET).converge();
     let quota = &tf.attributes("aksfleet_managed_namespace.test")["default_resource_quota"][0];
     assert_holds(quota, &json!({ "cpu_request": "0.5", "memory_limit": "1024Mi" }));
@@ -76,7 +76,7 @@ fn no_habit_that_the_service_may_have_is_a_diff() {
 
 #[test]
 fn what_a_newer_service_returns_is_kept() {
-    let Some((emulator, tf)) = on_emulator("") else { return };
+    let Some((emulator, tf)) = in_process::on_emulator("") else { return };
     tf.config(WHOLE_FLEET).apply();
     let upgrade = json!({ "upgrade": { "type": "Hotfix" } });
     emulator

@@ -21,7 +21,7 @@ resource "aksfleet_fleet" "test" {
 
 #[test]
 fn default_tags_are_sent_and_a_resources_own_win() {
-    let Some((cloud, tf)) = on_any_cloud() else { return };
+    let Some((cloud, tf)) = in_process::on_any_cloud() else { return };
     let all = json!({ "owner": "platform", "ENV": "prod" });
     let plan = tf.config(TAGGED).plan();
     assert_eq!(plan.after(ADDRESS)["tags_all"], all);
@@ -38,7 +38,7 @@ fn default_tags_are_sent_and_a_resources_own_win() {
 
 #[test]
 fn ignored_tags_cause_no_diff_and_survive_our_writes() {
-    let Some((cloud, tf)) = on_any_cloud() else { return };
+    let Some((cloud, tf)) = in_process::on_any_cloud() else { return };
     tf.config(TAGGED).apply();
     let mut tags = json!({ "owner": "platform", "ENV": "prod", "billing": "7", "Policy-X": "on" });
     cloud.patch("", json!({ "tags": tags }));
@@ -52,7 +52,7 @@ fn ignored_tags_cause_no_diff_and_survive_our_writes() {
 
 #[test]
 fn any_other_outside_change_to_tags_is_undone() {
-    let Some((cloud, tf)) = on_any_cloud() else { return };
+    let Some((cloud, tf)) = in_process::on_any_cloud() else { return };
     tf.config(TAGGED).apply();
     let ours = cloud.get("")["tags"].take();
     for tags in [
@@ -68,7 +68,7 @@ fn any_other_outside_change_to_tags_is_undone() {
 
 #[test]
 fn the_limit_counts_default_tags_too() {
-    let Some((_cloud, tf)) = on_any_cloud() else { return };
+    let Some((_cloud, tf)) = in_process::on_any_cloud() else { return };
     tf.config(TAGGED).edit(r#"{ ENV = "prod", unset = null }"#, "{ for n in range(49) : n => n }");
     tf.plan_fails().assert_error_on("tags", "there are 51 tags, and the limit is 50");
 }

@@ -60,7 +60,7 @@ fn every_block() {
 
 #[test]
 fn a_value_that_turns_out_the_same_sends_nothing() {
-    let Some((emulator, tf)) = on_emulator("") else { return };
+    let Some((emulator, tf)) = in_process::on_emulator("") else { return };
     tf.config(WHOLE_FLEET).append(LATER);
     for value in ["\"Hub\"", "{ env = \"dev\" }", "3", "\"1.33.2\"", "\"1024Mi\"", "\"PickAll\""] {
         tf.edit(&format!("= {value}"), &format!("= local.yes ? {value} : null"));
@@ -78,7 +78,7 @@ fn a_value_that_turns_out_the_same_sends_nothing() {
 
 #[test]
 fn a_hub_that_turns_out_different_stops_the_apply() {
-    let Some((emulator, tf)) = on_emulator("") else { return };
+    let Some((emulator, tf)) = in_process::on_emulator("") else { return };
     tf.config(HUB_FLEET).append(LATER);
     tf.edit("hub_profile {}", "hub_profile { dns_prefix = local.yes ? \"a\" : \"b\" }").apply();
     emulator.clear_requests();

@@ -29,7 +29,7 @@ fn put_strategy(cloud: &Cloud, name: &str, group: &str) {
 
 /// A run over one member, started outside and held at its last gate.
 fn pending_run() -> Option<(Emulator, Workspace)> {
-    let (emulator, tf) = on_emulator("")?;
+    let (emulator, tf) = in_process::on_emulator("")?;
     emulator.create_fleet();
     emulator.create_member("m", 0, json!({ "group": "canary" }));
     tf.config(RUN).apply();
@@ -40,7 +40,7 @@ fn pending_run() -> Option<(Emulator, Workspace)> {
 
 #[test]
 fn lifecycle() {
-    let Some((emulator, tf)) = on_emulator("") else { return };
+    let Some((emulator, tf)) = in_process::on_emulator("") else { return };
     emulator.create_fleet();
     put_strategy(&emulator, "shared", "prod");
     let update = |rest: &str| format!("/properties/managedClusterUpdate/{rest}");
@@ -94,7 +94,7 @@ fn lifecycle() {
 
 #[test]
 fn the_strategy_that_the_service_copies_is_no_diff_and_is_not_sent_back() {
-    let Some((cloud, tf)) = on_any_cloud() else { return };
+    let Some((cloud, tf)) = in_process::on_any_cloud() else { return };
     cloud.create_fleet();
     put_strategy(&cloud, "one", "prod");
     put_strategy(&cloud, "two", "prod");

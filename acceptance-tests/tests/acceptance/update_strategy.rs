@@ -4,7 +4,7 @@ use acceptance_tests::*;
 
 #[test]
 fn lifecycle() {
-    let Some((cloud, tf)) = on_any_cloud() else { return };
+    let Some((cloud, tf)) = in_process::on_any_cloud() else { return };
     cloud.create_fleet();
     let stage = |rest: &str| format!("/properties/strategy/stages/0/{rest}");
     let group = |rest: &str| stage(&format!("groups/0/{rest}"));
@@ -112,7 +112,7 @@ fn lifecycle() {
 
 #[test]
 fn each_preview_field_on_a_stable_version_names_the_setting() {
-    let Some((emulator, tf)) = on_emulator("") else { return };
+    let Some((emulator, tf)) = in_process::on_emulator("") else { return };
     tf.config(
         r#"resource "aksfleet_update_strategy" "a" {
              name                        = "a"

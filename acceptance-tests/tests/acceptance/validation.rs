@@ -6,7 +6,7 @@ use acceptance_tests::*;
 
 #[track_caller]
 fn assert_refuses_the_marked_lines(config: &str) {
-    let Some(tf) = offline() else { return };
+    let Some(tf) = in_process::offline() else { return };
     let output = tf.config(config).validate();
     let marked: Vec<_> =
         config.lines().filter_map(|line| Some((line, line.split_once("#! ")?.1))).collect();

@@ -28,7 +28,7 @@ fn a_failed_create_is_tainted_and_once_untainted_is_repaired_in_place() {
 
 #[test]
 fn a_timed_out_create_is_tainted_and_once_untainted_is_waited_for() {
-    let Some((emulator, tf)) = with_members("", &["slow"]) else { return };
+    let Some((emulator, tf)) = members_in_process("", &["slow"]) else { return };
     emulator.hold("operation", "*/slow");
     let output = time_out(&tf, "create", |_| !tf.addresses().is_empty());
     assert_refused(&output, "slow", &["Timed out", "timeouts block", "untaint"]);
@@ -90,7 +90,7 @@ fn after_ctrl_c_an_unconfirmed_create_is_kept_only_if_it_turns_out_ours() {
 #[test]
 fn a_create_never_takes_over_an_object() {
     let members = ["older", "raced", "raced-unanswered"];
-    let Some((emulator, tf)) = with_members("", &members) else { return };
+    let Some((emulator, tf)) = members_in_process("", &members) else { return };
     join(&emulator, "older", "blue");
     inject_once(&emulator, "PUT", "raced-unanswered", json!({ "effect": "drop" }));
     emulator.scenario(r#"holds = [{ on = "request", method = "PUT" }]"#);
@@ -120,7 +120,7 @@ fn a_create_is_recognised_when_its_reply_is_lost_or_arm_lags() {
         ("unseen", json!({ "effect": "not_found_after_create", "reads": 3 })),
     ];
     let scenario = "echo.namespace_defaults = true";
-    let Some((emulator, tf)) = with_members(scenario, &names(&cases)) else { return };
+    let Some((emulator, tf)) = members_in_process(scenario, &names(&cases)) else { return };
     tf.append(NAMESPACE).append(
         r#"
         resource "aksfleet_update_strategy" "test" {

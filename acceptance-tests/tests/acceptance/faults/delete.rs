@@ -11,7 +11,7 @@ fn a_failed_delete_gives_arms_error_and_stays_in_state() {
         ("lost", json!({ "effect": "html", "after": true })),
         ("preempted", json!({ "effect": "operation_canceled", "code": "OperationPreempted" })),
     ];
-    let Some((emulator, tf)) = with_members("", &names(&cases)) else { return };
+    let Some((emulator, tf)) = members_in_process("", &names(&cases)) else { return };
     tf.append(NAMESPACE).apply();
     cases.iter().for_each(|(name, fault)| inject_once(&emulator, "DELETE", name, fault.clone()));
     let stuck = json!({ "effect": "operation_fails", "code": "FinalizerStuck" });
@@ -78,7 +78,7 @@ fn start_run(emulator: &Emulator, name: &str) {
 
 #[test]
 fn a_fleet_in_use_is_deleted_only_by_force() {
-    let Some((emulator, tf)) = on_emulator("page_size = 1") else { return };
+    let Some((emulator, tf)) = in_process::on_emulator("page_size = 1") else { return };
     tf.config(HUB_FLEET).apply();
     join(&emulator, "east", "blue");
     join(&emulator, "west", "blue");
@@ -114,7 +114,7 @@ fn a_fleet_in_use_is_deleted_only_by_force() {
 
 #[test]
 fn a_fleet_that_cannot_be_repaired_can_still_be_forced() {
-    let Some((emulator, tf)) = on_emulator("") else { return };
+    let Some((emulator, tf)) = in_process::on_emulator("") else { return };
     tf.config(FLEET).apply();
     join(&emulator, "east", "blue");
     emulator.tamper("", json!({ "properties": { "provisioningState": "Failed" } }));
@@ -126,7 +126,9 @@ fn a_fleet_that_cannot_be_repaired_can_still_be_forced() {
 
 #[test]
 fn a_run_under_way_is_deleted_only_by_force_and_is_stopped_first() {
-    let Some((emulator, tf)) = on_emulator("rules.refuse_deletes_in_use = true") else { return };
+    let Some((emulator, tf)) = in_process::on_emulator("rules.refuse_deletes_in_use = true") else {
+        return;
+    };
     emulator.create_fleet();
     join(&emulator, "east", "blue");
     tf.config(
@@ -164,7 +166,7 @@ fn a_run_under_way_is_deleted_only_by_force_and_is_stopped_first() {
 
 #[test]
 fn a_plan_that_deletes_a_namespaces_contents_says_so() {
-    let Some((emulator, tf)) = on_emulator("") else { return };
+    let Some((emulator, tf)) = in_process::on_emulator("") else { return };
     emulator.create_hub_fleet();
     tf.config(NAMESPACE).edit("labels", "delete_policy = \"Delete\"\nlabels");
     inject_once(&emulator, "PUT", "team", json!({ "effect": "operation_fails" }));

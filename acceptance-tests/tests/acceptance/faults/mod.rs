@@ -39,6 +39,11 @@ fn with_members(scenario: &str, names: &[&str]) -> Option<(Emulator, Workspace)>
     Some((emulator, tf))
 }
 
+/// Like [`with_members`], for a test that needs no CLI.
+fn members_in_process(scenario: &str, names: &[&str]) -> Option<(Emulator, Workspace)> {
+    with_members(scenario, names).map(|(emulator, tf)| (emulator, tf.in_process()))
+}
+
 fn names<'a, T>(cases: &[(&'a str, T)]) -> Vec<&'a str> {
     cases.iter().map(|(name, _)| *name).collect()
 }

@@ -16,7 +16,7 @@ fn only_arms_own_404_removes_an_object_from_state() {
         ("dropped", json!({ "effect": "drop" })),
     ];
     let members = [names(&cases), names(&passing), vec!["gone"]].concat();
-    let Some((emulator, tf)) = with_members("", &members) else { return };
+    let Some((emulator, tf)) = members_in_process("", &members) else { return };
     tf.apply();
     cases.iter().for_each(|(name, (fault, _))| inject(&emulator, "GET", name, fault.clone()));
 
@@ -35,7 +35,7 @@ fn only_arms_own_404_removes_an_object_from_state() {
 
 #[test]
 fn a_body_with_every_optional_part_missing_is_no_change() {
-    let Some((emulator, tf)) = with_members("", &["bare"]) else { return };
+    let Some((emulator, tf)) = members_in_process("", &["bare"]) else { return };
     tf.apply();
     let properties = json!({ "provisioningState": null, "status": null, "labels": null });
     let missing = json!({ "type": null, "systemData": null, "properties": properties });

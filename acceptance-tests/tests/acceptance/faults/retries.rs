@@ -19,7 +19,7 @@ fn passing_faults_and_busy_objects_are_waited_out() {
         ("cluster-busy-later", failure("ManagedClusterNotInExpectedState")),
         ("cluster-new-later", failure("DependentResourceNotFound")),
     ];
-    let Some((emulator, tf)) = with_members("", &names(&cases)) else { return };
+    let Some((emulator, tf)) = members_in_process("", &names(&cases)) else { return };
     for (args, method, group) in
         [(&[][..], "PUT", "blue"), (&[], "PUT", "green"), (&["-destroy"], "DELETE", "red")]
     {
@@ -42,7 +42,7 @@ fn passing_faults_and_busy_objects_are_waited_out() {
 #[test]
 fn members_join_a_fleet_that_takes_one_write_at_a_time() {
     let scenario = "settle_ms = 300\noperation_ms = 100\nrules.serialize_writes = true";
-    let Some((emulator, tf)) = with_members(scenario, &["a", "b", "c"]) else { return };
+    let Some((emulator, tf)) = members_in_process(scenario, &["a", "b", "c"]) else { return };
     emulator.hold("operation", "*");
     let mut apply = tf.start_apply(&[]);
     apply.wait_for("a conflict", || emulator.writes().iter().any(|it| it.status == Some(409)));
@@ -59,7 +59,7 @@ fn a_permanent_error_fails_at_once_with_all_that_azure_said_and_advice() {
         ("unregistered", ("MissingSubscriptionRegistration", "wrapped", "az provider register")),
         ("bare", ("BadRequest", "bare", "HTTP 400")),
     ];
-    let Some((emulator, tf)) = with_members("", &names(&cases)) else { return };
+    let Some((emulator, tf)) = members_in_process("", &names(&cases)) else { return };
     for (name, (code, shape, _)) in cases {
         let details = json!([{ "code": "Inner", "message": "The cause." }]);
         let fault = json!({
@@ -78,7 +78,7 @@ fn a_permanent_error_fails_at_once_with_all_that_azure_said_and_advice() {
 
 #[test]
 fn retries_end_at_the_timeout_with_the_last_error() {
-    let Some((emulator, tf)) = with_members("", &["a"]) else { return };
+    let Some((emulator, tf)) = members_in_process("", &["a"]) else { return };
     inject(&emulator, "PUT", "a", json!({ "effect": "error", "code": "ResourceNotFinalState" }));
     let output = time_out(&tf, "create", |output| output.contains("the last error was"));
     assert_refused(&output, "a", &["Timed out after", "ResourceNotFinalState"]);
@@ -112,7 +112,7 @@ fn arms_token_buckets_are_obeyed_and_spare_the_polls() {
         deletes = { burst = 5, per_second = 10 }";
     let members: Vec<_> = (0..30).map(|number| format!("m{number}")).collect();
     let members: Vec<_> = members.iter().map(String::as_str).collect();
-    let Some((emulator, tf)) = with_members(scenario, &members) else { return };
+    let Some((emulator, tf)) = members_in_process(scenario, &members) else { return };
     let logged = |keep: fn(&Request) -> bool| emulator.requests().into_iter().filter(keep).count();
 
     tf.apply();

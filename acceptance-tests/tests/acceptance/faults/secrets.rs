@@ -11,7 +11,9 @@ fn listing(fleet: &str) -> String {
 #[test]
 fn no_reply_can_lead_the_token_to_another_origin() {
     let scenario = r#"fleets = [{ name = "paged" }]"#;
-    let Some((emulator, tf)) = with_members(scenario, &["polled", "redirected"]) else { return };
+    let Some((emulator, tf)) = members_in_process(scenario, &["polled", "redirected"]) else {
+        return;
+    };
     let stranger = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("https://{}", stranger.local_addr().unwrap());
     inject(&emulator, "PUT", "polled", json!({ "effect": "foreign_operation", "url": url }));
@@ -64,7 +66,7 @@ fn a_reply_or_a_list_past_its_limit_is_an_error() {
         ("circle", (json!({ "effect": "endless_pages", "repeat": true }), "already read")),
         ("endless", (json!({ "effect": "endless_pages" }), "has over 2000 pages")),
     ];
-    let Some((emulator, tf)) = on_emulator("") else { return };
+    let Some((emulator, tf)) = in_process::on_emulator("") else { return };
     tf.config("");
     for (fleet, (fault, _)) in &cases {
         emulator.scenario(&format!("fleets = [{{ name = {fleet:?} }}]"));

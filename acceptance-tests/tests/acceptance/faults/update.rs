@@ -3,7 +3,7 @@ use super::*;
 #[test]
 fn an_update_overwrites_no_change_made_since_the_plan() {
     let members = ["agreed", "deleted", "lost", "raced", "regrouped", "relabelled", "touched"];
-    let Some((emulator, tf)) = with_members("", &members) else { return };
+    let Some((emulator, tf)) = members_in_process("", &members) else { return };
     tf.apply();
     let plan = tf.edit("blue", "green").plan();
 
@@ -45,7 +45,7 @@ fn an_update_overwrites_no_change_made_since_the_plan() {
 
 #[test]
 fn an_update_keeps_ignored_tags_and_fields_that_it_does_not_know() {
-    let Some((emulator, tf)) = on_emulator("") else { return };
+    let Some((emulator, tf)) = in_process::on_emulator("") else { return };
     tf.config(&FLEET.replace("local.location", "local.location\ntags = { tier = \"blue\" }"));
     tf.append("provider \"aksfleet\" {\nignore_tags { keys = [\"audit\"] }\n}").apply();
     let plan = tf.edit("blue", "green").plan();
@@ -62,7 +62,9 @@ fn an_update_keeps_ignored_tags_and_fields_that_it_does_not_know() {
 
 #[test]
 fn what_the_service_fills_in_after_a_lost_reply_is_nobody_elses_change() {
-    let Some((emulator, tf)) = on_emulator("echo.namespace_defaults = true") else { return };
+    let Some((emulator, tf)) = in_process::on_emulator("echo.namespace_defaults = true") else {
+        return;
+    };
     emulator.create_hub_fleet();
     tf.config(NAMESPACE).apply();
     inject_once(&emulator, "PUT", "team", json!({ "effect": "drop", "after": true }));
@@ -75,7 +77,7 @@ fn what_the_service_fills_in_after_a_lost_reply_is_nobody_elses_change() {
 
 #[test]
 fn a_failed_update_leaves_true_state_and_is_planned_again() {
-    let Some((emulator, tf)) = with_members("", &["failed", "refused"]) else { return };
+    let Some((emulator, tf)) = members_in_process("", &["failed", "refused"]) else { return };
     tf.apply();
     inject_once(&emulator, "PUT", "failed", json!({ "effect": "operation_fails", "code": "Oops" }));
     inject_once(&emulator, "PUT", "refused", json!({ "effect": "error", "status": 400 }));
