@@ -169,6 +169,15 @@ impl<'a> Retry<'a> {
         self.wait(RetryPolicy::for_outcome(&error), error).await
     }
 
+    /// Waits until a write that was sent [`once`](super::Write::once) is worth making again: after
+    /// a fault, a busy object or a conflict. Gives back any other error.
+    pub async fn back_off(&mut self, error: Error) -> Result<(), Error> {
+        match RetryPolicy::for_write(&error) {
+            RetryPolicy::None => self.back_off_on_conflict(error).await,
+            policy => self.wait(policy, error).await,
+        }
+    }
+
     /// Waits until the next attempt is due, or gives back the error to end with.
     pub(super) async fn wait(&mut self, policy: RetryPolicy, error: Error) -> Result<(), Error> {
         let waited = self.first_seen.entry(policy).or_insert_with(Instant::now).elapsed();

@@ -17,7 +17,7 @@ pub struct Write {
     action: Option<String>,
     body: Option<Value>,
     condition: Option<(&'static str, String)>,
-    waits_while_busy: bool,
+    policy: fn(&Error) -> RetryPolicy,
     is_query: bool,
 }
 
@@ -59,7 +59,13 @@ impl Write {
 
     /// Reports a conflict at once, for a caller that can tell from the object whether to wait.
     pub fn fail_if_busy(self) -> Self {
-        Self { waits_while_busy: false, ..self }
+        Self { policy: RetryPolicy::for_fault, ..self }
+    }
+
+    /// Is never sent again, for a caller that must first check again what allowed it. That caller
+    /// waits with [`Retry::back_off`](super::Retry::back_off).
+    pub fn once(self) -> Self {
+        Self { policy: |_| RetryPolicy::None, ..self }
     }
 
     fn new(method: Method, id: &ResourceId, body: Option<Value>) -> Self {
@@ -69,7 +75,7 @@ impl Write {
             action: None,
             body,
             condition: None,
-            waits_while_busy: true,
+            policy: RetryPolicy::for_write,
             is_query: false,
         }
     }
@@ -114,11 +120,7 @@ impl Client {
             lane: if is_delete { Lane::Delete } else { Lane::Write },
             body: write.body.as_ref(),
             condition: write.condition.as_ref().map(|(name, value)| (*name, value.as_str())),
-            policy: if write.waits_while_busy {
-                RetryPolicy::for_write
-            } else {
-                RetryPolicy::for_fault
-            },
+            policy: write.policy,
             outcome_unknown: false,
         };
         let accepted = |reply: &Reply| {

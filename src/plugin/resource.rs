@@ -81,7 +81,14 @@ pub trait Resource<C>: Configurable {
     ) -> Result<Plan, Diagnostic>;
 
     /// Says what the user should know before a delete. The CLI skips this for a replacement.
-    fn plan_delete(&self, _prior: &Value, _report: &mut Diagnostics) {}
+    async fn plan_delete(
+        &self,
+        _provider: &C,
+        _prior: &Stored,
+        _report: &mut Diagnostics,
+    ) -> Result<(), Diagnostic> {
+        Ok(())
+    }
 
     async fn create(
         &self,
@@ -99,7 +106,12 @@ pub trait Resource<C>: Configurable {
     ) -> Result<Stored, Failure>;
 
     /// In a replacement, `prior` has the private data that was planned for its successor.
-    async fn delete(&self, provider: &C, prior: &Stored) -> Result<(), Diagnostic>;
+    async fn delete(
+        &self,
+        provider: &C,
+        prior: &Stored,
+        report: &mut Diagnostics,
+    ) -> Result<(), Diagnostic>;
 
     /// The state of the existing object that `id` names. The CLI reads it again afterwards.
     async fn import(&self, _provider: &C, _id: &str) -> Result<Stored, Diagnostic> {

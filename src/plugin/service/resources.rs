@@ -69,7 +69,7 @@ impl<C> Service<C> {
         let prior = Stored { value, private: request.prior_private };
         let config = wire::decode(request.config, resource.ty())?;
         let Plan { planned, replace } = if config.is_null() {
-            resource.plan_delete(&prior.value, report);
+            resource.plan_delete(self.configured()?, &prior, report).await?;
             Plan { planned: Stored { value: Value::Null, ..prior }, replace: Vec::new() }
         } else {
             resource.plan(self.configured()?, &prior, &config, report).await?
@@ -91,7 +91,7 @@ impl<C> Service<C> {
             Stored { value: wire::decode(request.planned_state, resource.ty())?, private };
         let outcome = catch_panic(async {
             if planned.value.is_null() {
-                resource.delete(provider, &prior).await?;
+                resource.delete(provider, &prior, report).await?;
                 Ok(Stored::default())
             } else if prior.value.is_null() {
                 resource.create(provider, &planned, report).await

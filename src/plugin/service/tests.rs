@@ -77,7 +77,7 @@ impl Resource<()> for Fragile {
         panic!("in update")
     }
 
-    async fn delete(&self, _: &(), prior: &Stored) -> Result<(), Diagnostic> {
+    async fn delete(&self, _: &(), prior: &Stored, _: &mut Diagnostics) -> Result<(), Diagnostic> {
         panic!("in delete of {}", prior.value.text("id").unwrap())
     }
 }

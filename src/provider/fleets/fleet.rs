@@ -6,7 +6,9 @@ use serde_json::Value as Json;
 use super::{hub_profile, identity};
 use crate::arm::{Collection, ResourceId};
 use crate::plugin::Diagnostic;
-use crate::provider::lifecycle::{self, ArmType, Definition, Parent, Phase, ResourcePlan};
+use crate::provider::lifecycle::{
+    self, ArmType, Definition, Deletion, Parent, Phase, ResourcePlan,
+};
 use crate::provider::schema::formats::Location;
 use crate::provider::schema::{Field, Fields, ids};
 use crate::provider::session::errors::{failed_to, named, some_of};
@@ -65,12 +67,8 @@ impl ArmType for Fleet {
     }
 
     /// The service would delete a fleet with all that is in it.
-    async fn before_delete(
-        &self,
-        azure: &Azure<'_>,
-        id: &ResourceId,
-        forced: bool,
-    ) -> Result<(), Diagnostic> {
+    async fn before_delete(&self, deletion: &mut Deletion<'_>) -> Result<(), Diagnostic> {
+        let Deletion { azure, id, forced, .. } = *deletion;
         if forced {
             return Ok(());
         }

@@ -144,7 +144,7 @@ pub fn modify_plan(plan: &mut ResourcePlan) -> Result<(), Diagnostic> {
              without replacing the fleet. Members that joined earlier attach to it only when they \
              are sent again: change their reconcile_triggers."
         );
-        if plan.from_azurerm {
+        if plan.private.from_azurerm {
             detail += "\n\nazurerm never sent hub_profile to Azure, so the fleet has no hub. To \
                        keep it so, and move with no change, remove the hub_profile block.";
         }
@@ -152,7 +152,7 @@ pub fn modify_plan(plan: &mut ResourcePlan) -> Result<(), Diagnostic> {
     } else if plan.is_forced() {
         plan.replace.push(HUB.into());
     } else if plan.surely_changes(HUB) {
-        let cause = match plan.from_azurerm {
+        let cause = match plan.private.from_azurerm {
             true => {
                 "The fleet has a hub, which azurerm never read, and the service cannot change \
                      or remove it."

@@ -81,7 +81,7 @@ fn is_present(body: &Json) -> bool {
 pub fn modify_plan(plan: &mut ResourcePlan) {
     let prior = IDENTITY.of(plan.prior);
     if prior.is_set() && IDENTITY.of(&plan.planned).is_null() {
-        let when = match plan.from_azurerm {
+        let when = match plan.private.from_azurerm {
             true => "It was added outside azurerm, which never read it. To keep it",
             false => "If it was added outside Terraform and should stay",
         };

@@ -1,40 +1,14 @@
-//! The one lifecycle of every ARM object: plan, create, read, update, delete, import, move, list.
+//! The life of a managed resource.
 //!
-//! A type of object is an [`ArmType`]: its fields, and only the rules that are its own.
+//! A [`ResourceType`] gets the shell that all resources share. An [`ArmType`] gets that and all
+//! that ARM objects share besides.
 
-mod arm_type;
-mod common;
-mod create;
-mod data_sources;
-mod delete;
-mod moved;
-mod objects;
-mod plan;
-mod private;
-mod provisioning;
-mod read;
-mod resource;
-mod tainted;
-mod update;
+mod arm;
+mod shell;
 
-use std::sync::Arc;
+pub use arm::*;
+#[allow(unused_imports)]
+pub use shell::{Call, ResourceType, State, serve};
 
-pub use arm_type::{ArmType, Definition, Parent};
-pub use common::{error, force_destroy, last_operation_error, metadata};
-pub use plan::ResourcePlan;
-pub use provisioning::{Phase, VISIBILITY_LAG, find_new};
-
-use crate::plugin::Provider;
-use crate::provider::session::Session;
-use data_sources::{FindAll, ReadAll, ReadOne, View};
-use objects::Objects;
-
-/// Serves a type as a resource, a data source for one, a data source for many, and a list resource.
-pub fn register(provider: &mut Provider<Session>, arm_type: impl ArmType) {
-    let objects = Arc::new(Objects::new(arm_type));
-    let (one, many) = (objects.type_name(), format!("aksfleet_{}", objects.definition.plural));
-    provider.data_sources.add(&one, Box::new(View::<ReadOne>::new(&objects)));
-    provider.data_sources.add(many, Box::new(View::<ReadAll>::new(&objects)));
-    provider.list_resources.add(&one, Box::new(View::<FindAll>::new(&objects)));
-    provider.resources.add(one, Box::new(objects));
-}
+/// A plan, for the resource's own type to adjust or comment on.
+pub type ResourcePlan<'a, P = PrivateState> = shell::ResourcePlan<'a, P>;

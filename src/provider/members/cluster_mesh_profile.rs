@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 use crate::arm::{ApiError, Collection, Error, ResourceId, Write};
 use crate::fleet::{Selector, Truth};
 use crate::plugin::{Diagnostic, Path, Value};
-use crate::provider::lifecycle::{self, ArmType, Definition, Parent, ResourcePlan};
+use crate::provider::lifecycle::{self, ArmType, Definition, Deletion, Parent, ResourcePlan};
 use crate::provider::schema::formats::{AnyText, Format, SelectorText};
 use crate::provider::schema::{BlockDiagnostics, Field, Fields, ids};
 use crate::provider::session::Azure;
@@ -99,12 +99,8 @@ impl ArmType for ClusterMeshProfile {
         Ok(profile)
     }
 
-    async fn before_delete(
-        &self,
-        azure: &Azure<'_>,
-        id: &ResourceId,
-        _forced: bool,
-    ) -> Result<(), Diagnostic> {
+    async fn before_delete(&self, deletion: &mut Deletion<'_>) -> Result<(), Diagnostic> {
+        let Deletion { azure, id, .. } = *deletion;
         disconnect(azure, id).await.map_err(failed_to("disconnect the members of", id))
     }
 }

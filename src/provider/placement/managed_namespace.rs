@@ -7,13 +7,13 @@ use super::{namespace_reach, policy};
 use crate::arm::ResourceId;
 use crate::fleet;
 use crate::plugin::{Diagnostic, Diagnostics, Path, Value};
-use crate::provider::lifecycle::{self, ArmType, Definition, Parent, ResourcePlan};
+use crate::provider::lifecycle::{self, ArmState, ArmType, Definition, Parent, ResourcePlan};
 use crate::provider::schema::formats::{
     ANNOTATION_KEY, AnyText, LABEL_VALUE, Location, OWN_LABEL_KEY, OneOf, Quantity,
 };
 use crate::provider::schema::{BlockDiagnostics, Field, Fields, OWN_LABELS, ids};
 use crate::provider::session::errors::failed_to;
-use crate::provider::session::{Azure, tags};
+use crate::provider::session::{Azure, Session, tags};
 
 pub struct ManagedNamespace;
 
@@ -93,7 +93,13 @@ impl ArmType for ManagedNamespace {
         Ok(())
     }
 
-    fn plan_delete(&self, prior: &Value, report: &mut Diagnostics) {
+    async fn plan_delete(
+        &self,
+        _: &Session,
+        prior: &ArmState,
+        report: &mut Diagnostics,
+    ) -> Result<(), Diagnostic> {
+        let prior = &prior.value;
         if prior.text("delete_policy").is_some_and(|policy| policy.eq_ignore_ascii_case("Delete")) {
             let detail = format!(
                 "Its delete_policy is \"Delete\", so the namespace {:?} and all that is in it go \
@@ -103,6 +109,7 @@ impl ArmType for ManagedNamespace {
             );
             report.push(Diagnostic::warning("The namespace's contents will be deleted", detail));
         }
+        Ok(())
     }
 
     async fn choose(

@@ -136,7 +136,12 @@ impl Resource<Session> for MemberTaint {
         Ok(planned.clone())
     }
 
-    async fn delete(&self, session: &Session, prior: &Stored) -> Result<(), Diagnostic> {
+    async fn delete(
+        &self,
+        session: &Session,
+        prior: &Stored,
+        _: &mut Diagnostics,
+    ) -> Result<(), Diagnostic> {
         let azure = session.azure(Timeout::DELETE.of(&prior.value))?;
         let target = self.target(&prior.value)?;
         let removed = unless_gone(target.remove(session, &azure).await);

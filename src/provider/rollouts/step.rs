@@ -174,7 +174,12 @@ impl<S: Step> Resource<Session> for StepResource<S> {
         self.apply(session, prior, &planned.value, report).await
     }
 
-    async fn delete(&self, _: &Session, prior: &Stored) -> Result<(), Diagnostic> {
+    async fn delete(
+        &self,
+        _: &Session,
+        prior: &Stored,
+        _: &mut Diagnostics,
+    ) -> Result<(), Diagnostic> {
         self.step.forget(&prior.value);
         Ok(())
     }

@@ -6,13 +6,11 @@ use serde_json::Value as Json;
 use super::blocks::{cluster_update, run_status, stages};
 use super::run::{Rollout, coverage};
 use super::step::state_in;
-use crate::arm::ResourceId;
 use crate::fleet::run::State;
 use crate::plugin::{Diagnostic, Path, Value};
-use crate::provider::lifecycle::{self, ArmType, Definition, Parent, ResourcePlan};
+use crate::provider::lifecycle::{self, ArmType, Definition, Deletion, Parent, ResourcePlan};
 use crate::provider::schema::formats::{AnyText, ArmId};
 use crate::provider::schema::{BlockDiagnostics, Field, Fields, ids};
-use crate::provider::session::Azure;
 use crate::provider::session::errors::{named, some_of};
 
 const STRATEGY: &str = "fleet_update_strategy_id";
@@ -125,12 +123,8 @@ impl ArmType for UpdateRun {
         Some(Diagnostic::error("A started update run cannot be changed", detail))
     }
 
-    async fn before_delete(
-        &self,
-        azure: &Azure<'_>,
-        id: &ResourceId,
-        forced: bool,
-    ) -> Result<(), Diagnostic> {
+    async fn before_delete(&self, deletion: &mut Deletion<'_>) -> Result<(), Diagnostic> {
+        let Deletion { azure, id, forced, .. } = *deletion;
         let Some(mut rollout) = Rollout::find(azure.clone(), id).await? else { return Ok(()) };
         let state = rollout.run().state();
         if state.is_under_way() && !forced {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::SignedDuration;
 
 use super::formats::Parsed;
-use super::{Field, Fields};
+use super::{Attribute, Field, Fields, Object};
 use crate::plugin::Value;
 
 /// The limit on one kind of operation, and its default.
@@ -28,6 +28,9 @@ impl Timeout {
     pub const READ: Self = Self::new("read", SignedDuration::from_mins(5));
     pub const UPDATE: Self = Self::new("update", SignedDuration::from_mins(60));
     pub const DELETE: Self = Self::new("delete", SignedDuration::from_mins(60));
+    pub const ALL: [Self; 4] = [Self::CREATE, Self::READ, Self::UPDATE, Self::DELETE];
+
+    pub const BLOCK: Attribute<Object> = Attribute::new("timeouts");
 
     pub const fn new(operation: &'static str, default: SignedDuration) -> Self {
         Self { operation, default }
@@ -40,15 +43,20 @@ impl Timeout {
             Field::text(*operation, DURATION, description)
         });
         Field::object(
-            "timeouts",
+            Self::BLOCK,
             "How long each operation may take, retries included.",
             Fields::new(fields),
         )
     }
 
+    /// The limit on the same operation in `limits`, or else this one.
+    pub fn among(self, limits: &[Self]) -> Self {
+        limits.iter().copied().find(|limit| limit.operation == self.operation).unwrap_or(self)
+    }
+
     /// This limit in a configuration or state.
     pub fn of(self, value: &Value) -> Duration {
-        let set = value.get("timeouts").text(self.operation).and_then(parse);
+        let set = value.get(Self::BLOCK.name).text(self.operation).and_then(parse);
         set.unwrap_or(self.default.unsigned_abs())
     }
 }

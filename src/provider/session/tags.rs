@@ -6,7 +6,14 @@ use serde_json::Value as Json;
 
 use crate::plugin::{Diagnostic, Path, Value};
 use crate::provider::schema::formats::{AnyText, Length, Parsed};
-use crate::provider::schema::{BlockDiagnostics, Field};
+use crate::provider::schema::{Attribute, Block, BlockDiagnostics, Field, TextMap, Texts};
+
+pub const OWN: Attribute<TextMap> = Attribute::new("tags");
+pub const ALL: Attribute<TextMap> = Attribute::new("tags_all");
+const DEFAULTS: Attribute<TextMap> = Attribute::new("default_tags");
+const IGNORED: Attribute<Block> = Attribute::new("ignore_tags");
+const KEYS: Attribute<Texts> = Attribute::new("keys");
+const KEY_PREFIXES: Attribute<Texts> = Attribute::new("key_prefixes");
 
 const MOST_TAGS: u32 = 50;
 
@@ -25,24 +32,24 @@ const TAG_NAME: Parsed = Parsed {
 pub fn fields() -> [Field; 2] {
     let all = "`tags` on top of the provider's `default_tags`, without those in its `ignore_tags`.";
     [
-        tag_map("tags", "Azure tags.").arm("tags"),
-        Field::map("tags_all", AnyText, AnyText, all).arm("tags").derived(),
+        tag_map(OWN, "Azure tags.").arm("tags"),
+        Field::map(ALL, AnyText, AnyText, all).arm("tags").derived(),
     ]
 }
 
 pub fn check(block: &Value, report: &mut BlockDiagnostics) {
-    check_names(block, "tags", report);
+    check_names(block, OWN, report);
 }
 
-fn check_names(block: &Value, field: &'static str, report: &mut BlockDiagnostics) {
-    let names = block.get(field).entries().map(|(name, _)| name);
+fn check_names(block: &Value, field: Attribute<TextMap>, report: &mut BlockDiagnostics) {
+    let names = field.value(block).entries().map(|(name, _)| name);
     report.refuse_repeats(
         names.map(|name| (Path::to(field).key(name), Some(name.to_lowercase()))),
         |name| format!("Two tags are named {name:?}, because Azure ignores letter case. Keep one."),
     );
 }
 
-fn tag_map(name: &'static str, description: &str) -> Field {
+fn tag_map(name: Attribute<TextMap>, description: &str) -> Field {
     Field::map(name, TAG_NAME, Length(0..=256), description).at_most(MOST_TAGS)
 }
 
@@ -55,14 +62,14 @@ pub struct TagPolicy {
 impl TagPolicy {
     pub fn fields() -> [Field; 2] {
         let ignored = [
-            Field::set("keys", TAG_NAME, "Whole names of tags.").null_when_unset(),
-            Field::set("key_prefixes", TAG_NAME, "Beginnings of names of tags.").null_when_unset(),
+            Field::set(KEYS, TAG_NAME, "Whole names of tags.").null_when_unset(),
+            Field::set(KEY_PREFIXES, TAG_NAME, "Beginnings of names of tags.").null_when_unset(),
         ];
         [
-            tag_map("default_tags", "Tags for every fleet and namespace. Their own `tags` win.")
+            tag_map(DEFAULTS, "Tags for every fleet and namespace. Their own `tags` win.")
                 .null_when_unset(),
             Field::block(
-                "ignore_tags",
+                IGNORED,
                 "Tags that something else manages. They cause no diff, and writes keep them.",
                 ignored,
             ),
@@ -70,45 +77,47 @@ impl TagPolicy {
     }
 
     pub fn check(config: &Value, report: &mut BlockDiagnostics) {
-        check_names(config, "default_tags", report);
+        check_names(config, DEFAULTS, report);
     }
 
     pub fn new(config: &Value) -> Self {
-        let (defaults, ignored) = (config.get("default_tags"), config.block("ignore_tags"));
+        let (defaults, ignored) = (DEFAULTS.value(config), IGNORED.of(config));
         Self { defaults: defaults.clone(), ignored: ignored.clone() }
     }
 
-    /// The `tags_all` that `tags` leads to.
-    pub fn plan(&self, tags: &Value) -> Result<Value, Diagnostic> {
+    /// Sets the `tags_all` that `tags` leads to.
+    pub fn plan(&self, planned: &mut Value) -> Result<(), Diagnostic> {
+        let tags = OWN.value(planned);
         if ![tags, &self.defaults, &self.ignored].iter().all(|it| it.is_wholly_known()) {
-            return Ok(Value::Unknown);
+            ALL.set(planned, Value::Unknown);
+            return Ok(());
         }
         let all = merged(&self.defaults, tags);
         let count = all.entries().count();
         if count > MOST_TAGS as usize {
             let why =
                 format!("With default_tags there are {count} tags, and the limit is {MOST_TAGS}.");
-            return Err(Diagnostic::error("Invalid tags", why).at(Path::to("tags")));
+            return Err(Diagnostic::error("Invalid tags", why).at(OWN));
         }
-        Ok(filtered(&all, |name, _| !self.ignores(name)))
+        ALL.set(planned, filtered(&all, |name, _| !self.ignores(name)));
+        Ok(())
     }
 
     /// The tags to send. An ignored tag keeps its `live` value, and gets ours only if it has none.
-    pub fn outgoing(&self, tags: &Value, live: &Json) -> Json {
+    pub fn outgoing(&self, planned: &Value, live: &Json) -> Json {
         let kept = filtered(&Value::from(live), |name, _| self.ignores(name));
-        Json::from(&merged(&merged(&self.defaults, tags), &kept))
+        Json::from(&merged(&merged(&self.defaults, OWN.value(planned)), &kept))
     }
 
     /// Sorts the live tags, which both fields of `state` hold, into `tags` and `tags_all`.
     pub fn sort(&self, state: &mut Value, prior: &Value) {
-        let (prior_own, prior_all) = (prior.get("tags"), prior.get("tags_all"));
-        let all = Value::object(
-            state.get("tags_all").entries().filter(|(name, _)| !self.ignores(name)).map(
+        let (prior_own, prior_all) = (OWN.value(prior), ALL.value(prior));
+        let all =
+            Value::object(ALL.value(state).entries().filter(|(name, _)| !self.ignores(name)).map(
                 |(name, value)| {
                     (find(prior_all, name).map_or(name, |(spelling, _)| spelling), value.clone())
                 },
-            ),
-        );
+            ));
         let own = filtered(&all, |name, value| {
             let was_default = find(prior_all, name).is_some();
             let is_default =
@@ -118,17 +127,21 @@ impl TagPolicy {
         let unmanaged = filtered(prior_own, |name, _| self.ignores(name));
         let left_out = prior_own.entries().filter(|(_, value)| value.is_null());
         let own = left_out.chain(unmanaged.entries()).chain(own.entries());
-        state.set("tags", Value::object(own.map(|(name, value)| (name, value.clone()))));
-        state.set("tags_all", all);
+        OWN.set(state, Value::object(own.map(|(name, value)| (name, value.clone()))));
+        ALL.set(state, all);
     }
 
     fn ignores(&self, name: &str) -> bool {
         let name = name.to_lowercase();
-        let listed = |list| {
-            self.ignored.get(list).items().iter().filter_map(Value::as_str).map(str::to_lowercase)
+        let listed = |list: Attribute<Texts>| {
+            list.value(&self.ignored)
+                .items()
+                .iter()
+                .filter_map(Value::as_str)
+                .map(str::to_lowercase)
         };
-        listed("keys").any(|key| key == name)
-            || listed("key_prefixes").any(|prefix| name.starts_with(&prefix))
+        listed(KEYS).any(|key| key == name)
+            || listed(KEY_PREFIXES).any(|prefix| name.starts_with(&prefix))
     }
 }
 

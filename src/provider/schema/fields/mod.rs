@@ -55,6 +55,11 @@ impl Fields {
         Self::new(self.iter().filter(|field| !field.is_local()).cloned().map(Field::computed))
     }
 
+    pub fn without(mut self, name: &str) -> Self {
+        self.fields.retain(|field| field.name != name);
+        self
+    }
+
     /// Puts `first` in front, in place of any fields of the same names.
     pub fn led_by(mut self, first: impl IntoIterator<Item = Field>) -> Self {
         let first = Self::new(first);

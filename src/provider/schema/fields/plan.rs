@@ -1,6 +1,6 @@
 //! From a configuration and the prior state to a planned state.
 
-use super::field::{Change, Count, Kind, Role, Unset};
+use super::field::{Change, Kind, Role, Unset};
 use super::{Field, Fields};
 use crate::plugin::{Path, Value};
 
@@ -66,14 +66,24 @@ impl Field {
         match &self.kind {
             _ if self.is_computed() || self.same(prior, planned) => Vec::new(),
             _ if self.change == Change::Replace => vec![Path::to(self.name)],
-            Kind::Nested(Count::One, inner) => {
-                let paths = inner.replacements(prior.at(0), planned.at(0));
-                if paths.is_empty() || (prior.at(0).is_set() && planned.at(0).is_set()) {
-                    paths.iter().map(|path| Path::to(self.name).index(0).join(path)).collect()
-                } else {
-                    // Terraform cannot follow a path into a block that is absent or unknown.
-                    vec![Path::to(self.name)]
+            Kind::Nested(count, inner) => {
+                let most = count.objects(prior).len().max(count.objects(planned).len()).max(1);
+                let mut paths = Vec::new();
+                for index in 0..most {
+                    let before = count.object_at(prior, index);
+                    let after = if planned.is_unknown() {
+                        planned
+                    } else {
+                        count.object_at(planned, index)
+                    };
+                    let within = inner.replacements(before, after);
+                    if !(within.is_empty() || before.is_set() && after.is_set()) {
+                        // Terraform cannot follow a path into a block that is absent or unknown.
+                        return vec![Path::to(self.name)];
+                    }
+                    paths.extend(within.iter().map(|path| count.path(self, index).join(path)));
                 }
+                paths
             }
             _ => Vec::new(),
         }

@@ -64,6 +64,24 @@ fn apply(fields: &Fields, config: &Value, prior: &Value, body: &mut Json) -> Val
     planned.resolved_from(&fields.read(body))
 }
 
+#[test]
+fn a_replace_rule_counts_at_any_depth() {
+    let inner = [Field::text("kind", AnyText, "").forces_replacement(), Field::flag("on", "")];
+    let fields = Fields::new([Field::blocks("item", "", [Field::object("part", "", inner)])]);
+    let items = |parts: &[(&str, bool)]| {
+        let items = parts.iter().map(|(kind, on)| json!({ "part": { "kind": kind, "on": on } }));
+        Value::from(&json!({ "item": items.collect::<Json>() }))
+    };
+    let replaced = |planned: Value| {
+        let paths = fields.replacements(&items(&[("a", true), ("b", true)]), &planned);
+        paths.iter().map(ToString::to_string).collect::<Vec<_>>()
+    };
+    assert!(replaced(items(&[("a", true), ("b", false)])).is_empty());
+    assert_eq!(replaced(items(&[("a", true), ("c", true)])), ["item[1].part.kind"]);
+    assert_eq!(replaced(items(&[("a", true)])), ["item"]);
+    assert_eq!(replaced(Value::object([("item", Value::Unknown)])), ["item"]);
+}
+
 proptest! {
     #![proptest_config(seeded())]
 

@@ -1,8 +1,14 @@
 //! Fields that several types of object have.
 
-use crate::provider::schema::{Field, Fields};
+use crate::plugin::Value;
+use crate::provider::schema::{Attribute, Field, Fields, Flag};
 
-pub const FORCE_DESTROY: &str = "force_destroy";
+pub const FORCE_DESTROY: Attribute<Flag> = Attribute::new("force_destroy");
+
+/// Not every type has the field.
+pub fn is_forced(object: &Value) -> bool {
+    object.get(FORCE_DESTROY.name).is_true()
+}
 
 pub fn force_destroy(description: &str) -> Field {
     let timing =

@@ -2,12 +2,12 @@
 
 use serde_json::Value as Json;
 
+use super::ArmState;
 use super::objects::Objects;
-use super::private::PrivateState;
 use super::provisioning::find_new;
 use crate::arm::ResourceId;
-use crate::plugin::{Diagnostic, Diagnostics, Stored, Value};
-use crate::provider::schema::Timeout;
+use crate::plugin::Diagnostic;
+use crate::provider::lifecycle::shell::Call;
 use crate::provider::schema::formats::ArmId;
 use crate::provider::session::errors::{failed_to, named};
 use crate::provider::session::{Azure, Session};
@@ -15,45 +15,41 @@ use crate::provider::session::{Azure, Session};
 impl Objects {
     pub async fn refresh(
         &self,
-        session: &Session,
-        prior: &Stored,
-        report: &mut Diagnostics,
-    ) -> Result<Option<Stored>, Diagnostic> {
-        if let Some(warning) = session.cannot_refresh() {
-            report.push(warning);
-            return Ok(Some(prior.clone()));
-        }
+        call: &mut Call<'_>,
+        prior: &ArmState,
+    ) -> Result<Option<ArmState>, Diagnostic> {
+        let Call { session, azure, warnings, .. } = call;
         self.check_api_version(session)?;
-        let azure = session.azure(Timeout::READ.of(&prior.value))?;
         let id = self.id_in(&prior.value)?;
-        let Some(unseen) = PrivateState::of(prior).unseen else {
+        let Some(unseen) = &prior.private.unseen else {
             let body = azure.arm.refresh(&id, &azure.deadline).await;
-            let body = body.map_err(failed_to("read", &id))?;
-            return Ok(body.map(|body| self.stored(session, &id, body, prior)));
+            return Ok(match body.map_err(failed_to("read", &id))? {
+                Some(body) => Some(self.stored(session, &id, &body, prior)),
+                None => self.rules.when_gone(prior, warnings),
+            });
         };
-        let body = find_new(&azure, &id, unseen.lag_left()).await;
+        let body = find_new(azure, &id, unseen.lag_left()).await;
         let Some(body) = body.map_err(failed_to("read", &id))? else { return Ok(None) };
-        if !unseen.accepted && !self.is_as_sent(session, &id, &body, &prior.value) {
-            report.push(Diagnostic::warning(
+        if !unseen.accepted && !self.is_as_sent(session, &id, &body, prior) {
+            warnings.push(Diagnostic::warning(
                 format!("The {} is not ours", named(&id)),
                 "Azure never confirmed the last apply's create, and the object that now has this \
                  name is not what it asked for. It leaves state, and stays in Azure.",
             ));
             return Ok(None);
         }
-        // Only now can the private state say what the service filled in, if the create had no reply.
+        // Only now is it known what the service filled in, if the create had no reply.
         let mut prior = prior.clone();
-        prior.private = self.written(session, &id, body.clone(), &prior.value).private;
-        Ok(Some(self.stored(session, &id, body, &prior)))
+        prior.private = self.written(session, &id, &body, &prior).private;
+        Ok(Some(self.stored(session, &id, &body, &prior)))
     }
 
-    pub async fn import(&self, session: &Session, id: &str) -> Result<Stored, Diagnostic> {
+    pub async fn import(&self, call: &Call<'_>, id: &str) -> Result<ArmState, Diagnostic> {
         let id = ArmId([self.definition.resource_type])
             .parse(id)
             .map_err(|why| Diagnostic::error("Invalid import id", why))?;
-        let (id, body) =
-            self.fetch(&session.azure(Timeout::READ.of(&Value::Null))?, session, id).await?;
-        Ok(self.state(session, &id, body, &Value::Null).into())
+        let (id, body) = self.fetch(&call.azure, call.session, id).await?;
+        Ok(self.stored(call.session, &id, &body, &ArmState::default()))
     }
 
     /// An object that must exist, with its id as the service spells it.
@@ -76,11 +72,18 @@ impl Objects {
     }
 
     /// What to keep for an object that is already in state and now has this body.
-    pub fn stored(&self, session: &Session, id: &ResourceId, body: Json, prior: &Stored) -> Stored {
-        let private = PrivateState::of(prior).after_read();
-        let mut state = self.state(session, id, body, &prior.value);
-        private.hide_filled(&self.fields, &mut state);
-        private.with(state)
+    pub fn stored(
+        &self,
+        session: &Session,
+        id: &ResourceId,
+        body: &Json,
+        prior: &ArmState,
+    ) -> ArmState {
+        let value = self.state(session, id, body.clone(), &prior.value);
+        let mut state = ArmState { value, private: prior.private.clone().after_read() };
+        state.private.hide_filled(&self.fields, &mut state.value);
+        self.rules.modify_state(&mut state, &prior.value, body);
+        state
     }
 
     /// What to keep after our write of `planned` has led to this body.
@@ -88,12 +91,14 @@ impl Objects {
         &self,
         session: &Session,
         id: &ResourceId,
-        body: Json,
-        planned: &Value,
-    ) -> Stored {
-        let echoed = self.state(session, id, body, planned);
-        PrivateState::after_write(&self.fields, planned, &echoed)
-            .with(planned.resolved_from(&echoed))
+        body: &Json,
+        planned: &ArmState,
+    ) -> ArmState {
+        let echoed = self.state(session, id, body.clone(), &planned.value);
+        let private = planned.private.after_write(&self.fields, &planned.value, &echoed);
+        let mut state = ArmState { value: planned.value.resolved_from(&echoed), private };
+        self.rules.modify_state(&mut state, &planned.value, body);
+        state
     }
 
     /// Whether a body is what a write of `planned` would lead to.
@@ -102,10 +107,9 @@ impl Objects {
         session: &Session,
         id: &ResourceId,
         body: &Json,
-        planned: &Value,
+        planned: &ArmState,
     ) -> bool {
-        let ours = self.written(session, id, body.clone(), planned);
-        let live = self.stored(session, id, body.clone(), &ours);
-        self.fields.changed(&ours.value, &live.value).is_empty()
+        let ours = self.written(session, id, body, planned);
+        self.fields.changed(&ours.value, &self.stored(session, id, body, &ours).value).is_empty()
     }
 }

@@ -11,7 +11,7 @@ use super::{Parent, common};
 use crate::arm::ResourceId;
 use crate::plugin::{DataSource, Diagnostic, Diagnostics, ListResource, Listed, Value};
 use crate::provider::schema::{Declared, Field, Fields, Timeout};
-use crate::provider::session::Session;
+use crate::provider::session::{Session, tags};
 
 /// The objects of one type, as the data source or list resource that `Use` names shows them.
 pub struct View<Use> {
@@ -139,7 +139,8 @@ impl Objects {
         metadata.entries().for_each(|(name, value)| state.set(name, value.clone()));
         if self.has_tags() {
             // Nothing is planned from these, so the defaults need not be told apart.
-            state.set("tags", state.get("tags_all").clone());
+            let all = tags::ALL.value(&state).clone();
+            tags::OWN.set(&mut state, all);
         }
         state
     }

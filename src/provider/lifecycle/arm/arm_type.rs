@@ -3,11 +3,12 @@
 use async_trait::async_trait;
 use serde_json::Value as Json;
 
-use super::ResourcePlan;
+use super::{ArmState, Deletion, ResourcePlan};
 use crate::arm::{Error, ResourceId};
 use crate::plugin::{Diagnostic, Diagnostics, Value};
+use crate::provider::lifecycle::shell::Call;
 use crate::provider::schema::Fields;
-use crate::provider::session::Azure;
+use crate::provider::session::{Azure, Session};
 
 /// The names and limits of a type.
 pub struct Definition {
@@ -50,8 +51,36 @@ pub trait ArmType: Send + Sync + 'static {
         Ok(())
     }
 
-    /// Comments on a planned delete, which may be the first half of a replacement.
-    fn plan_delete(&self, _prior: &Value, _report: &mut Diagnostics) {}
+    /// Refuses or comments on a planned delete, which may be one half of a replacement.
+    async fn plan_delete(
+        &self,
+        _session: &Session,
+        _prior: &ArmState,
+        _report: &mut Diagnostics,
+    ) -> Result<(), Diagnostic> {
+        Ok(())
+    }
+
+    /// Adjusts the state made from `body`. `before` is the prior value, or after a write the
+    /// planned one, whose known parts must then stay.
+    fn modify_state(&self, _state: &mut ArmState, _before: &Value, _body: &Json) {}
+
+    /// What to keep when a refresh finds the object gone. Its plan then goes through
+    /// [`ArmType::modify_plan`] like any other.
+    fn when_gone(&self, _prior: &ArmState, _report: &mut Diagnostics) -> Option<ArmState> {
+        None
+    }
+
+    /// Refuses a create, in which `live` is null, or each PUT of an update.
+    async fn before_put(
+        &self,
+        _call: &Call<'_>,
+        _id: &ResourceId,
+        _planned: &ArmState,
+        _live: &Json,
+    ) -> Result<(), Diagnostic> {
+        Ok(())
+    }
 
     /// Why the service takes no more changes to an object in this state, if it does not.
     fn frozen(&self, _state: &Value) -> Option<Diagnostic> {
@@ -83,13 +112,8 @@ pub trait ArmType: Send + Sync + 'static {
         Ok(body)
     }
 
-    /// Refuses a delete, or prepares for it. `forced` is the object's `force_destroy`.
-    async fn before_delete(
-        &self,
-        _azure: &Azure<'_>,
-        _id: &ResourceId,
-        _forced: bool,
-    ) -> Result<(), Diagnostic> {
+    /// Refuses a delete, or prepares for it. It is asked again before every repeated request.
+    async fn before_delete(&self, _deletion: &mut Deletion<'_>) -> Result<(), Diagnostic> {
         Ok(())
     }
 }

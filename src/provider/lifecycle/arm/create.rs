@@ -3,11 +3,11 @@
 use serde_json::{Value as Json, json};
 
 use super::objects::Objects;
-use super::private::{PrivateState, Unseen};
+use super::private::{ArmState, Unseen};
 use super::provisioning::{Phase, VISIBILITY_LAG, find_at_rest, find_new, finish_put};
 use crate::arm::{Accepted, Error, ResourceId, Write, WriteError};
-use crate::plugin::{Diagnostic, Diagnostics, Failure, Stored, Value};
-use crate::provider::schema::Timeout;
+use crate::plugin::{Diagnostic, Diagnostics, Failure};
+use crate::provider::lifecycle::shell::Call;
 use crate::provider::session::errors::{failed_to, named};
 use crate::provider::session::{Azure, Session};
 
@@ -17,7 +17,8 @@ struct Creation<'a> {
     session: &'a Session,
     azure: Azure<'a>,
     id: ResourceId,
-    planned: Value,
+    planned: ArmState,
+    already_exists: Diagnostic,
 }
 
 /// Why Azure is not known to have accepted a create.
@@ -31,37 +32,35 @@ enum Setback {
 impl Objects {
     pub async fn create(
         &self,
-        session: &Session,
-        planned: &Value,
-        report: &mut Diagnostics,
-    ) -> Result<Stored, Failure> {
-        let azure = session.azure(Timeout::CREATE.of(planned))?;
-        let id = self.id_for(&azure, planned).await?;
+        call: &mut Call<'_>,
+        planned: &ArmState,
+    ) -> Result<ArmState, Failure> {
+        let azure = &call.azure;
+        let id = self.id_for(azure, &planned.value).await?;
+        let already_exists = Diagnostic::error(
+            format!("The {} already exists", named(&id)),
+            "It was left as it is. To manage it, add this block with the address shown above:",
+        )
+        .and(call.import_block(&id));
         // The PUT is conditional too, but the service has never been seen to enforce that.
         let is_staying_or_gone =
             |body: Option<&Json>| body.is_none_or(|body| Phase::of_body(body) != Phase::Deleting);
         let existing = azure.arm.wait_until(&id, &azure.deadline, is_staying_or_gone).await;
         if existing.map_err(failed_to("create", &id))?.is_some() {
-            return Err(self.already_exists(&id).into());
+            return Err(already_exists.into());
         }
         let mut planned = planned.clone();
-        self.rules.choose(&azure, &id, &mut planned).await?;
-        Creation { objects: self, session, azure, id, planned }.run(report).await
-    }
-
-    fn already_exists(&self, id: &ResourceId) -> Diagnostic {
-        let import =
-            format!("  import {{\n    to = {}.<name>\n    id = \"{id}\"\n  }}", self.type_name());
-        Diagnostic::error(
-            format!("The {} already exists", named(id)),
-            "It was left as it is. To manage it, add this block with the address shown above:",
-        )
-        .and(import)
+        self.rules.choose(azure, &id, &mut planned.value).await?;
+        self.rules.before_put(call, &id, &planned, &Json::Null).await?;
+        let (session, azure) = (call.session, azure.clone());
+        Creation { objects: self, session, azure, id, planned, already_exists }
+            .run(call.warnings)
+            .await
     }
 }
 
 impl Creation<'_> {
-    async fn run(&self, report: &mut Diagnostics) -> Result<Stored, Failure> {
+    async fn run(&self, report: &mut Diagnostics) -> Result<ArmState, Failure> {
         let accepted = match self.send().await {
             Ok(accepted) => accepted,
             Err(Setback::Refused(diagnostic)) => return Err(diagnostic.into()),
@@ -84,7 +83,7 @@ impl Creation<'_> {
                 Ok(Accepted { body: Some(self.recognise(error).await?), operation: None })
             }
             Err(WriteError { error, .. }) if error.is_precondition_failed() => {
-                Err(Setback::Refused(self.objects.already_exists(&self.id)))
+                Err(Setback::Refused(self.already_exists.clone()))
             }
             Err(error) => Err(Setback::Refused(failed_to("create", &self.id)(error))),
         }
@@ -103,7 +102,7 @@ impl Creation<'_> {
         };
         match found.map_err(Setback::Unconfirmed)? {
             Some(body) if self.is_ours(&body) => Ok(body),
-            Some(_) => Err(Setback::Refused(self.objects.already_exists(id))),
+            Some(_) => Err(Setback::Refused(self.already_exists.clone())),
             None => Err(Setback::Refused(failed_to("create", id)(error))),
         }
     }
@@ -131,7 +130,7 @@ impl Creation<'_> {
         error: Error,
         accepted: bool,
         report: &mut Diagnostics,
-    ) -> Result<Stored, Failure> {
+    ) -> Result<ArmState, Failure> {
         // Ctrl-C also reaches a running `az`, whose death is then the error.
         let interrupted =
             self.azure.deadline.is_cancelled() && !matches!(error, Error::OperationFailed(_));
@@ -139,7 +138,7 @@ impl Creation<'_> {
             Some(body) if accepted || self.is_ours(&body) => {
                 (self.stored(body), "The object is in state.")
             }
-            Some(_) => return Err(self.objects.already_exists(&self.id).into()),
+            Some(_) => return Err(self.already_exists.clone().into()),
             None => {
                 let body = json!({ "properties": { "provisioningState": "Creating" } });
                 let standing = "Azure has not shown the object. It is in state in case it exists, \
@@ -170,21 +169,20 @@ impl Creation<'_> {
     }
 
     fn put(&self, live: &Json) -> Write {
-        self.objects.put(self.session, &self.id, &self.planned, live)
+        self.objects.put(self.session, &self.id, &self.planned.value, live)
     }
 
     fn is_ours(&self, body: &Json) -> bool {
         self.objects.is_as_sent(self.session, &self.id, body, &self.planned)
     }
 
-    fn stored(&self, body: Json) -> Stored {
-        self.objects.written(self.session, &self.id, body, &self.planned)
+    fn stored(&self, body: Json) -> ArmState {
+        self.objects.written(self.session, &self.id, &body, &self.planned)
     }
 
-    fn stored_unseen(&self, body: Json, accepted: bool) -> Stored {
-        let stored = self.stored(body);
-        let mut private = PrivateState::of(&stored);
-        private.unseen = Some(Unseen::from_now(accepted));
-        private.with(stored.value)
+    fn stored_unseen(&self, body: Json, accepted: bool) -> ArmState {
+        let mut state = self.stored(body);
+        state.private.unseen = Some(Unseen::from_now(accepted));
+        state
     }
 }

@@ -6,9 +6,10 @@ use serde_json::Value as Json;
 
 use crate::arm::{Accepted, ApiError, Error, ResourceId};
 use crate::plugin::Value;
+use crate::provider::schema::{Attribute, Text};
 use crate::provider::session::Azure;
 
-pub const PROVISIONING_STATE: &str = "provisioning_state";
+pub const PROVISIONING_STATE: Attribute<Text> = Attribute::new("provisioning_state");
 
 /// How long after a create a 404 may only mean that ARM has not caught up.
 pub const VISIBILITY_LAG: Duration = Duration::from_secs(30);
@@ -25,7 +26,7 @@ pub enum Phase {
 
 impl Phase {
     pub fn of_state(state: &Value) -> Self {
-        Self::named(state.text(PROVISIONING_STATE))
+        Self::named(PROVISIONING_STATE.known(state))
     }
 
     pub fn of_body(body: &Json) -> Self {

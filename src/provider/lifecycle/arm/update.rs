@@ -1,40 +1,42 @@
 //! Updating an object, without overwriting what someone else has changed since the plan.
 
+use super::ArmState;
 use super::common::FORCE_DESTROY;
 use super::objects::Objects;
-use super::private::PrivateState;
 use super::provisioning::{find_at_rest, finish_put};
 use crate::arm::ResourceId;
-use crate::plugin::{Diagnostic, Failure, Stored, Value};
+use crate::plugin::{Diagnostic, Failure, Value};
+use crate::provider::lifecycle::shell::Call;
 use crate::provider::schema::Timeout;
 use crate::provider::session::errors::{failed_to, named, some_of};
-use crate::provider::session::{Azure, Session};
 
 impl Objects {
     pub async fn update(
         &self,
-        session: &Session,
+        call: &Call<'_>,
         prior: &Value,
-        planned: &Stored,
-    ) -> Result<Stored, Failure> {
-        if !self.needs_write(prior, &planned.value) {
+        planned: &ArmState,
+    ) -> Result<ArmState, Failure> {
+        let Call { session, azure, .. } = call;
+        let mut private = planned.private.clone();
+        if std::mem::take(&mut private.record_only) || !self.needs_write(prior, &planned.value) {
             // What was unknown at plan time may have turned out to be no change.
-            return Ok(PrivateState::of(planned).with(planned.value.resolved_from(prior)));
+            return Ok(ArmState { value: planned.value.resolved_from(prior), private });
         }
-        let azure = session.azure(Timeout::UPDATE.of(&planned.value))?;
         let id = self.id_in(prior)?;
-        let mut prior = PrivateState::of(planned).with(prior.clone());
+        let mut prior = ArmState { value: prior.clone(), private };
         // These need no write, and must take effect even on an object that no write can repair.
-        for field in [FORCE_DESTROY, "timeouts"].into_iter().filter_map(|it| self.fields.get(it)) {
+        let local = [FORCE_DESTROY.name, Timeout::BLOCK.name];
+        for field in local.into_iter().filter_map(|name| self.fields.get(name)) {
             prior.value.set(field.name, planned.value.get(field.name).clone());
         }
-        let diagnostic = match self.put_over(&azure, session, &id, &prior, &planned.value).await {
-            Ok(stored) => return Ok(stored),
+        let diagnostic = match self.put_over(call, &id, &prior, planned).await {
+            Ok(state) => return Ok(state),
             Err(diagnostic) => diagnostic,
         };
         // Triggers keep their prior values, so that the next apply tries again.
         let remains = match azure.arm.get(&id, &azure.aftermath().deadline).await {
-            Ok(body) => self.stored(session, &id, body, &prior),
+            Ok(body) => self.stored(session, &id, &body, &prior),
             Err(_) => prior,
         };
         Err(Failure::leaving(remains, diagnostic))
@@ -42,12 +44,12 @@ impl Objects {
 
     async fn put_over(
         &self,
-        azure: &Azure<'_>,
-        session: &Session,
+        call: &Call<'_>,
         id: &ResourceId,
-        prior: &Stored,
-        planned: &Value,
-    ) -> Result<Stored, Diagnostic> {
+        prior: &ArmState,
+        planned: &ArmState,
+    ) -> Result<ArmState, Diagnostic> {
+        let Call { session, azure, .. } = call;
         let mut retry = azure.arm.retry(&azure.deadline);
         let mut prior = prior.clone();
         let mut has_sent = false;
@@ -56,17 +58,19 @@ impl Objects {
             let live = live.ok_or_else(|| overtaken(id, "It has been deleted"))?;
             if has_sent && self.is_as_sent(session, id, &live, planned) {
                 // What the service filled in after our own write is nobody else's change.
-                prior.private = self.written(session, id, live.clone(), planned).private;
+                prior.private = self.written(session, id, &live, planned).private;
             }
-            let current = self.stored(session, id, live.clone(), &prior);
-            self.check_not_overtaken(id, &prior.value, &current.value, planned)?;
-            if !self.needs_write(&current.value, planned) {
-                return Ok(Stored { value: planned.resolved_from(&current.value), ..current });
+            let current = self.stored(session, id, &live, &prior);
+            self.check_not_overtaken(id, &prior.value, &current.value, &planned.value)?;
+            if !self.needs_write(&current.value, &planned.value) {
+                let value = planned.value.resolved_from(&current.value);
+                return Ok(ArmState { value, ..current });
             }
             if let Some(refusal) = self.rules.frozen(&current.value) {
                 return Err(refusal);
             }
-            let put = self.put(session, id, planned, &live);
+            self.rules.before_put(call, id, planned, &live).await?;
+            let put = self.put(session, id, &planned.value, &live);
             let outcome = match azure.arm.write(put, &azure.deadline).await {
                 Ok(accepted) => finish_put(azure, id, &accepted).await,
                 Err(refused) => Err(refused.into()),
@@ -76,7 +80,7 @@ impl Objects {
                 Ok(body) => {
                     let body = self.rules.after_put(azure, id, body).await;
                     let body = body.map_err(failed_to("update", id))?;
-                    return Ok(self.written(session, id, body, planned));
+                    return Ok(self.written(session, id, &body, planned));
                 }
                 // The service moves the ETag too. The next round sees whether a field has moved.
                 Err(error) => {

@@ -3,17 +3,21 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use super::provisioning::VISIBILITY_LAG;
-use crate::plugin::{Stored, Value};
+use crate::plugin::Value;
+use crate::provider::lifecycle::shell::State;
 use crate::provider::schema::Fields;
 
 /// How long a request that was never confirmed may take to show an effect.
 const UNCONFIRMED_LAG: Duration = Duration::from_secs(10);
 
-#[derive(Default, Serialize, Deserialize)]
+pub type ArmState = State<PrivateState>;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct PrivateState {
     /// The delete in a replacement sees only the old state, so the new `force_destroy` goes here.
@@ -30,10 +34,15 @@ pub struct PrivateState {
     /// The fields to which the service added something in answer to our last write.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     filled: BTreeMap<String, Filled>,
+    /// The planned update sends nothing.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) record_only: bool,
+    #[serde(skip_serializing_if = "Json::is_null")]
+    own: Json,
 }
 
 /// A create whose object no read has shown yet.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Unseen {
     since: SystemTime,
     /// Whether Azure said that it took the create on.
@@ -52,27 +61,33 @@ impl Unseen {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Filled {
     sent: Json,
     echoed: Json,
 }
 
 impl PrivateState {
-    /// It only spares a diff, allows a delete or adds a wait, so an unreadable one counts as none.
-    pub fn of(stored: &Stored) -> Self {
-        serde_json::from_slice(&stored.private).unwrap_or_default()
+    /// What the object's own type keeps here, or the default if it has kept nothing yet.
+    #[allow(dead_code)]
+    pub fn own<T: Default + DeserializeOwned>(&self) -> T {
+        T::deserialize(&self.own).unwrap_or_default()
+    }
+
+    #[allow(dead_code)]
+    pub fn set_own(&mut self, own: impl Serialize) {
+        self.own = json!(own);
     }
 
     /// The private state after a write of `sent`, which the service answered with `echoed`.
-    pub fn after_write(fields: &Fields, sent: &Value, echoed: &Value) -> Self {
+    pub fn after_write(&self, fields: &Fields, sent: &Value, echoed: &Value) -> Self {
         let filled = fields.iter().filter(|field| field.may_be_filled()).filter_map(|field| {
             let (sent, echoed) = (sent.get(field.name), echoed.get(field.name));
             (!field.same(sent, echoed) && only_adds(echoed, sent)).then(|| {
                 (field.name.to_owned(), Filled { sent: sent.into(), echoed: echoed.into() })
             })
         });
-        Self { filled: filled.collect(), ..Self::default() }
+        Self { filled: filled.collect(), own: self.own.clone(), ..Self::default() }
     }
 
     pub fn after_move(from_azurerm: bool) -> Self {
@@ -84,6 +99,7 @@ impl PrivateState {
         Self {
             from_azurerm: self.from_azurerm && self.unread,
             filled: self.filled,
+            own: self.own,
             ..Self::default()
         }
     }
@@ -95,11 +111,6 @@ impl PrivateState {
                 state.set(name, sent);
             }
         }
-    }
-
-    pub fn with(&self, value: Value) -> Stored {
-        let private = serde_json::to_vec(self).ok().filter(|json| json != b"{}");
-        Stored { value, private: private.unwrap_or_default() }
     }
 }
 

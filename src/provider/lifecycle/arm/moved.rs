@@ -7,8 +7,8 @@ use serde_json::{Value as Json, json};
 
 use super::ResourcePlan;
 use super::objects::Objects;
-use super::private::PrivateState;
-use crate::plugin::{Diagnostic, Path, Stored, Value};
+use super::private::{ArmState, PrivateState};
+use crate::plugin::{Diagnostic, Path, Value};
 use crate::provider::schema::formats::ArmId;
 
 const AZAPI: &str = "azapi_resource";
@@ -27,7 +27,7 @@ const UNREAD_BY_AZURERM: [(&str, &str); 2] =
 
 impl Objects {
     /// Goes by the type's name, because the two CLIs spell the source provider differently.
-    pub fn move_from(&self, source_type: &str, source: &Json) -> Result<Stored, Diagnostic> {
+    pub fn move_from(&self, source_type: &str, source: &Json) -> Result<ArmState, Diagnostic> {
         let refusal = |why: String| {
             Diagnostic::error(format!("Cannot move {source_type} to {}", self.type_name()), why)
         };
@@ -44,7 +44,7 @@ impl Objects {
         self.rules.received(&mut body);
         let local = Value::object([("timeouts", Value::from(&source["timeouts"]))]);
         let state = self.fields.refreshed(&self.fields.read_object(&id, &body), &local);
-        Ok(PrivateState::after_move(from_azurerm).with(state))
+        Ok(ArmState { value: state, private: PrivateState::after_move(from_azurerm) })
     }
 
     fn azurerm_type(&self) -> Option<&'static str> {
@@ -78,7 +78,7 @@ impl Objects {
 pub fn warn_of_unread_settings(plan: &mut ResourcePlan) {
     for (field, settings) in UNREAD_BY_AZURERM {
         let is_undone = plan.changes(field) && !plan.prior.get(field).is_empty();
-        if plan.from_azurerm && is_undone {
+        if plan.private.from_azurerm && is_undone {
             let detail = format!(
                 "azurerm never read {settings}, so its configuration lacks any that were set \
                  outside. To move with no change, write:\n\n{}",

@@ -3,13 +3,14 @@
 use serde_json::{Value as Json, json};
 
 use super::provisioning::PROVISIONING_STATE;
-use super::tainted::DeleteWarnings;
 use super::{ArmType, Definition, Parent};
 use crate::arm::{Collection, ResourceId, Write};
 use crate::plugin::{Diagnostic, Value};
 use crate::provider::schema::formats::{ArmId, Name, RESOURCE_GROUP};
-use crate::provider::schema::{Field, Fields, Timeout, ids};
-use crate::provider::session::{Azure, Session, errors};
+use crate::provider::schema::{Attribute, Field, Fields, Text, Timeout, ids};
+use crate::provider::session::{Azure, Session, errors, tags};
+
+const GROUP: Attribute<Text> = Attribute::new("resource_group_name");
 
 /// What ARM adds to every object, beyond what fields export.
 const READ_ONLY: [&str; 5] = ["id", "name", "type", "eTag", "systemData"];
@@ -18,7 +19,6 @@ pub struct Objects {
     pub definition: Definition,
     pub fields: Fields,
     pub rules: Box<dyn ArmType>,
-    pub delete_warnings: DeleteWarnings,
 }
 
 impl Objects {
@@ -34,9 +34,9 @@ impl Objects {
             arm_type.fields().led_by(definition.address().map(Field::forces_replacement)).and([
                 id.stable(),
                 provisioning_state.arm("properties.provisioningState"),
-                Timeout::block(&[Timeout::CREATE, Timeout::READ, Timeout::UPDATE, Timeout::DELETE]),
+                Timeout::block(&Timeout::ALL),
             ]);
-        Self { definition, fields, rules: Box::new(arm_type), delete_warnings: Default::default() }
+        Self { definition, fields, rules: Box::new(arm_type) }
     }
 
     pub fn type_name(&self) -> String {
@@ -44,7 +44,7 @@ impl Objects {
     }
 
     pub fn has_tags(&self) -> bool {
-        self.fields.get("tags_all").is_some()
+        self.fields.get(tags::ALL.name).is_some()
     }
 
     /// The id in a state.
@@ -64,7 +64,7 @@ impl Objects {
             Parent::Fleet(argument) => ids::required(config, argument, ids::FLEET)?
                 .child(ids::collection(resource_type), name),
             Parent::ResourceGroup => {
-                let group = config.text("resource_group_name").unwrap_or_default();
+                let group = GROUP.known(config).unwrap_or_default();
                 ResourceId::new(&subscription(azure).await?, group, resource_type, name)
             }
         })
@@ -77,7 +77,7 @@ impl Objects {
         config: &Value,
     ) -> Result<Vec<(ResourceId, Json)>, Diagnostic> {
         let Definition { resource_type, plural, .. } = self.definition;
-        let collection = match (self.definition.parent, config.text("resource_group_name")) {
+        let collection = match (self.definition.parent, GROUP.known(config)) {
             (Parent::Fleet(argument), _) => Collection::children(
                 &ids::required(config, argument, ids::FLEET)?,
                 ids::collection(resource_type),
@@ -138,7 +138,7 @@ impl Objects {
         }
         self.fields.write(planned, &mut body);
         if self.has_tags() {
-            body["tags"] = session.tags.outgoing(planned.get("tags"), &live["tags"]);
+            body["tags"] = session.tags.outgoing(planned, &live["tags"]);
         }
         if body["properties"].is_null() {
             body["properties"] = json!({});
@@ -170,12 +170,17 @@ impl Definition {
 }
 
 impl Parent {
+    pub(super) fn attribute(self) -> Attribute<Text> {
+        match self {
+            Self::ResourceGroup => GROUP,
+            Self::Fleet(argument) => argument.into(),
+        }
+    }
+
     pub(super) fn field(self) -> Field {
         match self {
-            Self::ResourceGroup => {
-                Field::text("resource_group_name", RESOURCE_GROUP, "The resource group.")
-                    .in_id(|id| id.resource_group().into())
-            }
+            Self::ResourceGroup => Field::text(GROUP, RESOURCE_GROUP, "The resource group.")
+                .in_id(|id| id.resource_group().into()),
             Self::Fleet(argument) => Field::text(argument, ArmId([ids::FLEET]), "The fleet.")
                 .in_id(|id| id.root().to_string().into()),
         }

@@ -1,0 +1,82 @@
+//! Planning a create, an update or a replacement.
+
+use serde_json::json;
+
+use super::common::is_forced;
+use super::objects::Objects;
+use super::provisioning::{PROVISIONING_STATE, Phase};
+use super::{ResourcePlan, moved};
+use crate::plugin::{Diagnostic, Path, Value};
+use crate::provider::session::Session;
+
+impl ResourcePlan<'_> {
+    pub fn is_forced(&self) -> bool {
+        is_forced(&self.planned)
+    }
+
+    /// Makes the update a change in Terraform's record alone: nothing is sent, and computed values
+    /// stay as they are.
+    #[allow(dead_code)]
+    pub fn record_only(&mut self) {
+        self.planned = self.fields.plan(self.config, self.prior);
+        self.private.record_only = true;
+    }
+}
+
+impl Objects {
+    pub async fn plan(&self, plan: &mut ResourcePlan<'_>) -> Result<(), Diagnostic> {
+        let (session, prior) = (plan.session, plan.prior);
+        self.check_api_version(session)?;
+        let preview_uses = self.fields.preview_uses(plan.config).into_iter();
+        plan.report.extend(
+            preview_uses.filter_map(|path| session.refuse_preview(&path.to_string(), path)),
+        );
+        if self.has_tags() {
+            session.tags.plan(&mut plan.planned)?;
+        }
+        if !prior.is_null() {
+            let phase = Phase::of_state(prior);
+            if phase == Phase::Deleting {
+                plan.replace.push(PROVISIONING_STATE.into());
+            }
+            if self.needs_write(prior, &plan.planned) {
+                plan.planned = self.fields.expecting_write(&plan.planned, phase != Phase::Settled);
+            }
+            plan.private.force_destroy = plan.is_forced();
+        }
+        plan.private.record_only = false;
+        self.rules.modify_plan(plan).await?;
+        moved::warn_of_unread_settings(plan);
+        if plan.private.unread && !plan.replace.is_empty() {
+            return Err(moved::unread_replacement());
+        }
+        Ok(())
+    }
+
+    /// Whether getting from `state` to `planned` is more than a change in Terraform's own records.
+    pub fn needs_write(&self, state: &Value, planned: &Value) -> bool {
+        let sent = |value| {
+            let mut body = json!({});
+            self.fields.write(value, &mut body);
+            body
+        };
+        // Spelling out a default of the service changes nothing, but is sent all the same.
+        let says_more = || {
+            state != planned && self.rules.frozen(state).is_none() && sent(state) != sent(planned)
+        };
+        let phase = Phase::of_state(state);
+        phase.is_busy()
+            || (phase == Phase::Failed && self.rules.frozen(state).is_none())
+            || self.rules.is_unfinished(state)
+            || !self.fields.changed(state, planned).is_empty()
+            || says_more()
+    }
+
+    pub fn check_api_version(&self, session: &Session) -> Result<(), Diagnostic> {
+        let refusal = self
+            .definition
+            .preview
+            .then(|| session.refuse_preview(&self.type_name(), Path::default()));
+        refusal.flatten().map_or(Ok(()), Err)
+    }
+}

@@ -1,0 +1,79 @@
+//! ARM objects as a managed resource.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde_json::Value as Json;
+
+use super::objects::Objects;
+use super::{ArmState, PrivateState, ResourcePlan};
+use crate::plugin::{Diagnostic, Diagnostics, Failure, Value};
+use crate::provider::lifecycle::shell::{Call, ResourceType};
+use crate::provider::schema::{Fields, Timeout, ids};
+use crate::provider::session::Session;
+
+#[async_trait]
+impl ResourceType for Arc<Objects> {
+    type Private = PrivateState;
+
+    const HAS_IDENTITY: bool = true;
+
+    fn description(&self) -> &str {
+        self.definition.description
+    }
+
+    fn fields(&self) -> Fields {
+        self.fields.clone().without(Timeout::BLOCK.name)
+    }
+
+    fn place(&self, value: &Value) -> Option<String> {
+        let parent = self.definition.parent.attribute().known(value)?;
+        Some(format!("{parent}/{}", ids::NAME.known(value)?).to_lowercase())
+    }
+
+    async fn read(
+        &self,
+        call: &mut Call<'_>,
+        prior: &ArmState,
+    ) -> Result<Option<ArmState>, Diagnostic> {
+        self.refresh(call, prior).await
+    }
+
+    async fn modify_plan(&self, plan: &mut ResourcePlan<'_>) -> Result<(), Diagnostic> {
+        self.plan(plan).await
+    }
+
+    async fn plan_delete(
+        &self,
+        session: &Session,
+        prior: &ArmState,
+        report: &mut Diagnostics,
+    ) -> Result<(), Diagnostic> {
+        self.rules.plan_delete(session, prior, report).await
+    }
+
+    async fn create(&self, call: &mut Call<'_>, planned: &ArmState) -> Result<ArmState, Failure> {
+        Objects::create(self, call, planned).await
+    }
+
+    async fn update(
+        &self,
+        call: &mut Call<'_>,
+        prior: &ArmState,
+        planned: &ArmState,
+    ) -> Result<ArmState, Failure> {
+        Objects::update(self, call, &prior.value, planned).await
+    }
+
+    async fn delete(&self, call: &mut Call<'_>, prior: &ArmState) -> Result<(), Diagnostic> {
+        Objects::delete(self, call, prior).await
+    }
+
+    async fn import(&self, call: &mut Call<'_>, id: &str) -> Result<ArmState, Diagnostic> {
+        Objects::import(self, call, id).await
+    }
+
+    fn move_from(&self, source_type: &str, state: &Json) -> Result<ArmState, Diagnostic> {
+        Objects::move_from(self, source_type, state)
+    }
+}

@@ -1,0 +1,11 @@
+//! The one shell of every managed resource: deadlines, planning from fields, and private state.
+
+mod plan;
+mod resource_type;
+mod serve;
+mod state;
+
+pub use plan::ResourcePlan;
+pub use resource_type::{Call, ResourceType};
+pub use serve::serve;
+pub use state::State;

@@ -1,0 +1,172 @@
+//! What every managed resource does alike.
+
+use std::collections::HashMap;
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use serde_json::Value as Json;
+
+use super::{Call, ResourcePlan, ResourceType, State};
+use crate::plugin::{Diagnostic, Diagnostics, Failure, Plan, Provider, Resource, Stored, Value};
+use crate::provider::schema::{Declared, Fields, Timeout};
+use crate::provider::session::Session;
+
+/// Serves a type as the managed resource of this name.
+pub fn serve<T: ResourceType>(provider: &mut Provider<Session>, name: &str, inner: T) {
+    let fields = inner.fields().and([Timeout::block(T::TIMEOUTS)]);
+    let shell = Shell { name: name.to_owned(), fields, inner, unplanned: Mutex::default() };
+    provider.resources.add(name, Box::new(shell));
+}
+
+struct Shell<T: ResourceType> {
+    name: String,
+    fields: Fields,
+    inner: T,
+    /// By place, the objects that were refreshed and have no plan yet. The CLI refreshes a tainted
+    /// object, and then plans its successor as if nothing had been there.
+    unplanned: Mutex<HashMap<String, State<T::Private>>>,
+}
+
+impl<T: ResourceType> Shell<T> {
+    /// Starts the clock on an operation, with the limit that `value` sets.
+    fn call<'a>(
+        &'a self,
+        session: &'a Session,
+        operation: Timeout,
+        value: &Value,
+        warnings: &'a mut Diagnostics,
+    ) -> Result<Call<'a>, Diagnostic> {
+        let azure = session.azure(operation.among(T::TIMEOUTS).of(value))?;
+        Ok(Call { session, azure, fields: &self.fields, warnings, type_name: &self.name })
+    }
+
+    fn take_unplanned(&self, value: &Value) -> Option<State<T::Private>> {
+        self.unplanned.lock().remove(&self.inner.place(value)?)
+    }
+}
+
+impl<T: ResourceType> Declared for Shell<T> {
+    fn description(&self) -> String {
+        self.inner.description().to_owned()
+    }
+
+    fn fields(&self) -> &Fields {
+        &self.fields
+    }
+}
+
+#[async_trait]
+impl<T: ResourceType> Resource<Session> for Shell<T> {
+    fn has_identity(&self) -> bool {
+        T::HAS_IDENTITY
+    }
+
+    async fn read(
+        &self,
+        session: &Session,
+        prior: &Stored,
+        report: &mut Diagnostics,
+    ) -> Result<Option<Stored>, Diagnostic> {
+        let prior = State::decode(prior);
+        let current = if let Some(warning) = session.cannot_refresh() {
+            report.push(warning);
+            Some(prior)
+        } else {
+            let mut call = self.call(session, Timeout::READ, &prior.value, report)?;
+            self.inner.read(&mut call, &prior).await?
+        };
+        let placed =
+            current.as_ref().and_then(|it| Some((self.inner.place(&it.value)?, it.clone())));
+        self.unplanned.lock().extend(placed);
+        Ok(current.map(Stored::from))
+    }
+
+    async fn plan(
+        &self,
+        session: &Session,
+        prior: &Stored,
+        config: &Value,
+        report: &mut Diagnostics,
+    ) -> Result<Plan, Diagnostic> {
+        let (fields, prior) = (&self.fields, State::<T::Private>::decode(prior));
+        let is_new = prior.value.is_null();
+        let refreshed = self.take_unplanned(if is_new { config } else { &prior.value });
+        let planned = fields.plan(config, &prior.value);
+        let replace = if is_new { Vec::new() } else { fields.replacements(&prior.value, &planned) };
+        let private = prior.private.clone();
+        let mut plan = ResourcePlan {
+            session,
+            fields,
+            config,
+            prior: &prior.value,
+            planned,
+            private,
+            replace,
+            report,
+        };
+        self.inner.modify_plan(&mut plan).await?;
+        let ResourcePlan { planned, private, replace, .. } = plan;
+        let deleted = if is_new { refreshed.as_ref() } else { replace.first().map(|_| &prior) };
+        if let Some(deleted) = deleted {
+            self.inner.plan_delete(session, deleted, report).await?;
+        }
+        let planned = State { value: planned, private }.planned_after(&prior.private);
+        Ok(Plan { planned, replace })
+    }
+
+    async fn plan_delete(
+        &self,
+        session: &Session,
+        prior: &Stored,
+        report: &mut Diagnostics,
+    ) -> Result<(), Diagnostic> {
+        self.take_unplanned(&prior.value);
+        self.inner.plan_delete(session, &State::decode(prior), report).await
+    }
+
+    async fn create(
+        &self,
+        session: &Session,
+        planned: &Stored,
+        report: &mut Diagnostics,
+    ) -> Result<Stored, Failure> {
+        let mut call = self.call(session, Timeout::CREATE, &planned.value, report)?;
+        Ok(self.inner.create(&mut call, &State::decode(planned)).await?.into())
+    }
+
+    async fn update(
+        &self,
+        session: &Session,
+        prior: &Value,
+        planned: &Stored,
+        report: &mut Diagnostics,
+    ) -> Result<Stored, Failure> {
+        let mut call = self.call(session, Timeout::UPDATE, &planned.value, report)?;
+        let prior = State::before(planned, prior);
+        match self.inner.update(&mut call, &prior, &State::decode(planned)).await {
+            Err(Failure { diagnostic, remains: None }) => Err(Failure::leaving(prior, diagnostic)),
+            outcome => outcome.map(Stored::from),
+        }
+    }
+
+    async fn delete(
+        &self,
+        session: &Session,
+        prior: &Stored,
+        report: &mut Diagnostics,
+    ) -> Result<(), Diagnostic> {
+        let mut call = self.call(session, Timeout::DELETE, &prior.value, report)?;
+        self.inner.delete(&mut call, &State::decode(prior)).await
+    }
+
+    async fn import(&self, session: &Session, id: &str) -> Result<Stored, Diagnostic> {
+        // The read that follows an import gives its warnings.
+        let mut warnings = Vec::new();
+        let mut call = self.call(session, Timeout::READ, &Value::Null, &mut warnings)?;
+        Ok(self.inner.import(&mut call, id).await?.into())
+    }
+
+    fn move_from(&self, source_type: &str, state: &Json) -> Result<Stored, Diagnostic> {
+        Ok(self.inner.move_from(source_type, state)?.into())
+    }
+}
