@@ -28,7 +28,7 @@ pub const NAME: Attribute<Text> = Attribute::new("name");
 
 /// The id in an attribute, if that is known and well formed.
 pub fn known(value: &Value, attribute: impl Into<Attribute<Text>>) -> Option<ResourceId> {
-    attribute.into().of(value).parse().known()
+    value.text(attribute.into().name)?.parse().ok()
 }
 
 /// The id of a `resource_type` that an attribute must hold by now.
