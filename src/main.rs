@@ -15,7 +15,8 @@ async fn main() -> ExitCode {
         None if plugin::is_started_by_cli() => match plugin::serve(provider::provider()).await {
             Ok(()) => ExitCode::SUCCESS,
             Err(error) => {
-                eprintln!("{NAME} cannot start: {error}");
+                // The CLI shows a line that is no handshake, and hides standard error.
+                println!("{NAME} cannot start: {error}");
                 ExitCode::FAILURE
             }
         },

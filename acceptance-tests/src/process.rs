@@ -86,11 +86,22 @@ impl Running {
 
     /// Presses Ctrl-C, which reaches the providers as well as the CLI, and waits for the end.
     #[track_caller]
-    pub fn interrupt(mut self) -> Output {
+    pub fn interrupt(self) -> Output {
+        self.signal("INT")
+    }
+
+    /// Sends a signal, such as `TERM`, to its whole group, and waits for the end.
+    #[track_caller]
+    pub fn signal(mut self, signal: &str) -> Output {
         if !self.has_ended() {
-            self.signal_group("INT");
+            self.signal_group(signal);
         }
         self.wait()
+    }
+
+    /// Kills the command, and none of the processes that it started.
+    pub fn kill_alone(&mut self) {
+        self.child.kill().expect("kill a child process");
     }
 
     /// Waits for the end, whether or not the command succeeds.

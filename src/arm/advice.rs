@@ -67,14 +67,15 @@ const FOR_ENTRA_CODES: &[(&[&str], &str)] = &[
     (
         &["AADSTS700024"],
         "The OIDC token has expired. A fixed oidc_token cannot be renewed: use \
-         oidc_token_file_path or oidc_request_url.",
+         oidc_request_url, or an oidc_token_file_path that is kept fresh.",
     ),
 ];
 
-pub(super) fn for_error(error: &Error) -> Option<&'static str> {
+pub(super) fn for_error(error: &Error) -> Option<&str> {
     match error {
         Error::Api(error) | Error::OperationFailed(error) => {
-            FOR_ARM_CODES.iter().find(|(codes, _)| error.is_any(codes)).map(|(_, advice)| *advice)
+            let known = FOR_ARM_CODES.iter().find(|(codes, _)| error.is_any(codes));
+            error.advice.as_deref().or(known.map(|(_, advice)| *advice))
         }
         Error::SignIn { cause, .. } => {
             let text = cause.to_string();
@@ -83,6 +84,9 @@ pub(super) fn for_error(error: &Error) -> Option<&'static str> {
                 words.find_map(|word| FOR_ENTRA_CODES.iter().find(|it| it.0.contains(&word)));
             known.map(|(_, advice)| *advice).or_else(|| for_error(cause))
         }
+        Error::IdentityRefused(_) => Some(
+            "Check that the machine has this managed identity: see client_id and msi_endpoint.",
+        ),
         Error::TimedOut { last, .. } => for_error(last.as_deref()?),
         Error::Connection { fault: ConnectionFault::Untrusted, .. } => Some(
             "If a proxy or an emulator signs this certificate, name its root certificate in the \

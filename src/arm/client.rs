@@ -15,7 +15,7 @@ use super::operation::Durations;
 use super::pace::{Lane, Pacer};
 use super::refresh::Listings;
 use super::retry::{Retry, RetryPolicy, Timing};
-use super::sign_in::SignIn;
+use super::sign_in::{SignIn, step_up};
 use super::{ConnectionFault, Deadline, Error, Poll, ResourceId, Secret, Settings};
 
 /// A Resource Manager client. Clones share connections, tokens and pacing.
@@ -36,10 +36,20 @@ pub(super) struct Shared {
 }
 
 /// What the first request sets up.
-struct Session {
+pub(super) struct Session {
     http: Http,
-    cloud: Cloud,
-    sign_in: SignIn,
+    pub cloud: Cloud,
+    pub sign_in: SignIn,
+}
+
+impl Session {
+    fn refusal(&self, reply: &Reply, token: &Secret) -> Error {
+        let mut error = reply.arm_error();
+        if let Error::Api(refusal) = &mut error {
+            refusal.advice = step_up(refusal, reply, token, &self.cloud.scope());
+        }
+        error
+    }
 }
 
 /// One request, however many attempts it takes.
@@ -168,7 +178,7 @@ impl Client {
         Ok(&self.session(deadline).await?.cloud)
     }
 
-    async fn session(&self, deadline: &Deadline) -> Result<&Session, Error> {
+    pub(super) async fn session(&self, deadline: &Deadline) -> Result<&Session, Error> {
         let Shared { settings, http, session, timing, .. } = &*self.shared;
         if let Some(session) = session.get() {
             return Ok(session);
@@ -204,9 +214,13 @@ impl Client {
                     just_renewed = true;
                     continue;
                 }
-                Ok((reply, _)) => reply.arm_error(),
+                Ok((reply, token)) => session.refusal(&reply, &token),
                 Err(error) => error,
             };
+            // A poll that was told when to come back has already given way.
+            if call.lane == Lane::Poll && error.is_throttled() && error.retry_after().is_some() {
+                call.lane = Lane::Read;
+            }
             just_renewed = false;
             retry.wait((call.policy)(&error), error).await?;
         }

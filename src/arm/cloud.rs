@@ -4,6 +4,7 @@ use reqwest::Method;
 use serde_json::Value;
 use url::Url;
 
+use super::error::shortened_name;
 use super::http::Http;
 use super::id::check_segment;
 use super::{Error, SettingsError};
@@ -60,16 +61,15 @@ impl CloudSource {
                     .to_owned(),
             });
         }
-        let given = environment.unwrap_or("public");
-        let name = given.to_ascii_lowercase().replace([' ', '-', '_'], "");
+        let name =
+            environment.unwrap_or("public").to_ascii_lowercase().replace([' ', '-', '_'], "");
         let known = KNOWN_CLOUDS.iter().find(|(names, ..)| names.contains(&name.as_str()));
         let cloud = known.and_then(|(_, manager, authority)| Cloud::new(manager, authority));
         cloud.map(Self::Known).ok_or_else(|| SettingsError {
             setting: "environment",
-            message: format!(
-                "{given:?} is not public, usgovernment or china; for another cloud, set \
-                 metadata_host"
-            ),
+            message: "the value is not public, usgovernment or china; for another cloud, set \
+                      metadata_host"
+                .to_owned(),
         })
     }
 
@@ -148,7 +148,7 @@ impl Cloud {
             Ok(url) => url.origin().ascii_serialization(),
             Err(_) => "an invalid address".to_owned(),
         };
-        Err(Error::ForeignLink { found, expected: self.origin() })
+        Err(Error::ForeignLink { found: shortened_name(&found), expected: self.origin() })
     }
 
     fn origin(&self) -> String {

@@ -19,9 +19,11 @@ const NOT_ABOUT_THE_OBJECT: &[&str] = &[
     "SubscriptionNotFound",
 ];
 
-/// The most characters of one outside text that an error repeats.
+/// The most characters of outside text that an error repeats, its details included.
 const LONGEST_TEXT: usize = 4000;
-/// The most details that an error repeats.
+/// The most characters of a code, host, id or other name that an error repeats.
+const LONGEST_NAME: usize = 200;
+/// The most details that an error repeats, at all depths together.
 const MOST_DETAILS: usize = 20;
 
 /// A failed call.
@@ -51,6 +53,9 @@ pub enum Error {
     /// No token could be had.
     #[error("signing in with {method} failed: {cause}")]
     SignIn { method: String, cause: Box<Error> },
+    /// A managed identity's endpoint refused. Its statuses have meanings of their own.
+    #[error("{0}")]
+    IdentityRefused(Box<Error>),
     /// A name cannot be put in a URL.
     #[error(transparent)]
     Id(#[from] IdError),
@@ -124,12 +129,20 @@ impl Error {
         advice::for_error(self)
     }
 
+    /// Whether Resource Manager or a token service answered 429.
+    pub(super) fn is_throttled(&self) -> bool {
+        match self {
+            Self::SignIn { cause, .. } | Self::IdentityRefused(cause) => cause.is_throttled(),
+            _ => self.status() == Some(429),
+        }
+    }
+
     /// How long the server asked us to wait.
     pub(super) fn retry_after(&self) -> Option<Duration> {
         match self {
             Self::Api(error) => error.retry_after,
             Self::UnexpectedReply { retry_after, .. } => *retry_after,
-            Self::SignIn { cause, .. } => cause.retry_after(),
+            Self::SignIn { cause, .. } | Self::IdentityRefused(cause) => cause.retry_after(),
             _ => None,
         }
     }
@@ -160,6 +173,8 @@ pub struct ApiError {
     /// What Azure's support asks for.
     pub request_id: Option<String>,
     pub(super) retry_after: Option<Duration>,
+    /// What to do, where the reply itself says more than its code does.
+    pub(super) advice: Option<String>,
 }
 
 impl ApiError {
@@ -176,12 +191,19 @@ impl ApiError {
 
     /// Reads whichever fields are there.
     pub(super) fn from_fields(error: &Value) -> Self {
+        Self::with_details(error, &mut { MOST_DETAILS })
+    }
+
+    fn with_details(error: &Value, room: &mut usize) -> Self {
         let text = |key| error.get(key)?.as_str().filter(|text| !text.is_empty()).map(shortened);
         let listed = error.get("details").and_then(Value::as_array).into_iter().flatten();
-        let mut details: Vec<_> = listed.take(MOST_DETAILS).map(Self::from_fields).collect();
+        // A level's own details come first, so that a deep one cannot crowd out its siblings.
+        let listed: Vec<_> = listed.take(*room).collect();
+        *room -= listed.len();
+        let mut details: Vec<_> = listed.iter().map(|it| Self::with_details(it, room)).collect();
         details.extend(text("subcode").map(|code| Self { code, ..Self::default() }));
         Self {
-            code: text("code").unwrap_or_default(),
+            code: shortened_name(&text("code").unwrap_or_default()),
             message: text("message").unwrap_or_default(),
             target: text("target"),
             details,
@@ -210,7 +232,7 @@ impl ApiError {
 
 impl fmt::Display for ApiError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.describe(f, 0)?;
+        f.write_str(&shortened(&fmt::from_fn(|f| self.describe(f, 0)).to_string()))?;
         match (self.status, &self.request_id) {
             (Some(status), Some(id)) => write!(f, "\n(HTTP {status}, request id {id})"),
             (Some(status), None) => write!(f, "\n(HTTP {status})"),
@@ -222,5 +244,17 @@ impl fmt::Display for ApiError {
 
 /// An outside text, cut to a length that a diagnostic can bear.
 pub(super) fn shortened(text: &str) -> String {
-    text.trim().chars().take(LONGEST_TEXT).collect()
+    cut(text.trim(), LONGEST_TEXT)
+}
+
+/// The same for a text that should have been a short name.
+pub(super) fn shortened_name(text: &str) -> String {
+    cut(text, LONGEST_NAME)
+}
+
+fn cut(text: &str, most: usize) -> String {
+    match text.chars().nth(most) {
+        None => text.to_owned(),
+        Some(_) => text.chars().take(most - 1).chain(['…']).collect(),
+    }
 }

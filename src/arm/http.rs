@@ -10,7 +10,8 @@ use reqwest::{Certificate, Method, RequestBuilder};
 use serde_json::Value;
 use url::{Position, Url};
 
-use super::error::shortened;
+use super::error::{shortened, shortened_name};
+use super::file::NamedFile;
 use super::secret::Redactor;
 use super::{ApiError, ConnectionFault, Error, Settings};
 
@@ -45,7 +46,13 @@ impl Http {
                 .connect_timeout(CONNECT_TIMEOUT)
                 .timeout(EXCHANGE_TIMEOUT)
         };
-        let failed = |error| Error::Setup(format!("cannot set up TLS: {}", causes(&error)));
+        let failed = |error| {
+            Error::Setup(format!(
+                "cannot set up TLS: {}. Install the system's ca-certificates package, or set \
+                 ca_certificate_path.",
+                causes(&error)
+            ))
+        };
         // Pings find a shared connection that has died in silence, which would stall every retry.
         let secure = base()
             .http2_keep_alive_interval(Duration::from_secs(30))
@@ -70,7 +77,7 @@ impl Http {
             Error::Setup(format!("cannot build a request: {}", causes(&error.without_url())))
         })?;
         let method = request.method().clone();
-        let host = request.url()[Position::BeforeHost..Position::AfterPort].to_owned();
+        let host = shortened_name(&request.url()[Position::BeforeHost..Position::AfterPort]);
         // The query may hold a signature, so it is never logged.
         let target = format!("{method} {host}{}", request.url().path());
         let started = Instant::now();
@@ -91,7 +98,8 @@ impl Http {
         let headers = std::mem::take(response.headers_mut());
         let reply = Reply { status, body, headers, host, redactor: self.redactor.clone() };
         tracing::debug!(
-            "{target}: HTTP {status} in {} ms, request id {}",
+            "{}: HTTP {status} in {} ms, request id {}",
+            self.redactor.clean(&target),
             started.elapsed().as_millis(),
             reply.request_id().as_deref().unwrap_or("none"),
         );
@@ -108,16 +116,15 @@ impl Http {
         } else {
             ConnectionFault::NeverReached
         };
-        let cause = self.redactor.clean(&causes(&error.without_url()));
+        let cause = shortened(&self.redactor.clean(&causes(&error.without_url())));
         Error::Connection { host: host.to_owned(), fault, cause }
     }
 }
 
 fn read_roots(path: &str) -> Result<Vec<Certificate>, Error> {
-    let unusable = |why: String| Error::Setup(format!("ca_certificate_path {path:?}: {why}"));
-    let pem = std::fs::read(path).map_err(|error| unusable(error.to_string()))?;
-    let roots = Certificate::from_pem_bundle(&pem).ok().filter(|roots| !roots.is_empty());
-    roots.ok_or_else(|| unusable("the file holds no PEM certificate".to_owned()))
+    let file = NamedFile { setting: "ca_certificate_path", path };
+    let roots = Certificate::from_pem_bundle(&file.bytes()?).ok().filter(|roots| !roots.is_empty());
+    roots.ok_or_else(|| file.unusable("the file holds no PEM certificate"))
 }
 
 fn causes(error: &(dyn std::error::Error + 'static)) -> String {
@@ -155,7 +162,7 @@ impl Reply {
 
     pub fn request_id(&self) -> Option<String> {
         let id = self.header("x-ms-request-id").or(self.header("x-ms-correlation-request-id"))?;
-        Some(self.redactor.clean(id))
+        Some(shortened_name(&self.redactor.clean(id)))
     }
 
     /// `Retry-After`, given in seconds or as a date.

@@ -4,6 +4,11 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 
+use super::error::shortened_name;
+
+/// The longest real ids have about a quarter as many characters.
+const LONGEST_ID: usize = 2048;
+
 /// Namespaces and collections whose usual spelling is restored.
 const KEYWORDS: &[&str] = &[
     "Microsoft.ContainerService",
@@ -54,6 +59,9 @@ pub enum IdError {
          /subscriptions/<id>/resourceGroups/<group>/providers/<namespace>/<type>/<name>"
     )]
     Shape,
+    /// The text is longer than any real id.
+    #[error("a resource id has at most {LONGEST_ID} characters")]
+    TooLong,
     /// One part could change the meaning of a URL.
     #[error(
         "{0:?} cannot be part of a resource id: a part is not empty, \".\" or \"..\", \
@@ -114,7 +122,8 @@ impl ResourceId {
 
     /// The top-level object that this one is, or is part of.
     pub fn root(&self) -> Self {
-        self.parent().map_or_else(|| self.clone(), |parent| parent.root())
+        let own = self.ancestors.first().unwrap_or(&self.own).clone();
+        Self { ancestors: Vec::new(), own, ..self.clone() }
     }
 
     /// The id of an object inside this one.
@@ -155,15 +164,20 @@ fn canonical(word: &str) -> String {
 pub(super) fn check_segment(segment: &str) -> Result<(), IdError> {
     let special = |c: char| c.is_control() || c.is_whitespace() || "/\\?#%".contains(c);
     if matches!(segment, "" | "." | "..") || segment.contains(special) {
-        return Err(IdError::Segment(segment.to_owned()));
+        return Err(IdError::Segment(shortened_name(segment)));
     }
-    Ok(())
+    check_length(segment)
+}
+
+fn check_length(text: &str) -> Result<(), IdError> {
+    text.chars().nth(LONGEST_ID).map_or(Ok(()), |_| Err(IdError::TooLong))
 }
 
 impl FromStr for ResourceId {
     type Err = IdError;
 
     fn from_str(text: &str) -> Result<Self, IdError> {
+        check_length(text.trim())?;
         let parts: Vec<&str> = text.trim().trim_matches('/').split('/').collect();
         let ([subscription, group, provider, [collection, name], children @ ..], []) =
             parts.as_chunks::<2>()

@@ -7,6 +7,7 @@ mod client;
 mod cloud;
 mod deadline;
 mod error;
+mod file;
 mod http;
 mod id;
 mod list;

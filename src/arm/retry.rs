@@ -48,6 +48,8 @@ pub(super) struct Timing {
     pub visibility: Duration,
     /// How long to wait out a 409 whose code we do not know. A hub takes six minutes to change.
     pub unknown_conflict: Duration,
+    /// How long a managed identity's endpoint may be gone while its host is updated.
+    pub host_update: Duration,
     /// How long a write that is on the wire may outlast its deadline.
     pub grace: Duration,
     /// How long a copy from a list may stand in for a read.
@@ -62,6 +64,7 @@ impl Default for Timing {
             brief: Duration::from_secs(5),
             visibility: Duration::from_secs(60),
             unknown_conflict: Duration::from_secs(10 * 60),
+            host_update: Duration::from_secs(70),
             grace: Duration::from_secs(5),
             list_lifetime: Duration::from_secs(60),
         }
@@ -75,6 +78,7 @@ pub(super) enum RetryPolicy {
     Brief,
     UntilVisible,
     UnknownConflict,
+    HostUpdate,
     UntilDeadline,
 }
 
@@ -86,6 +90,11 @@ impl RetryPolicy {
             Error::Connection { fault: ConnectionFault::NeverReached, .. } => Self::Brief,
             Error::Connection { .. } => Self::UntilDeadline,
             Error::SignIn { cause, .. } => Self::for_fault(cause),
+            Error::IdentityRefused(cause) => match cause.status() {
+                Some(404) => Self::UntilVisible,
+                Some(410) => Self::HostUpdate,
+                _ => Self::for_fault(cause),
+            },
             _ => match error.status() {
                 Some(408 | 429 | 500..) => Self::UntilDeadline,
                 // A success with a body that cannot be read.
@@ -186,17 +195,28 @@ impl<'a> Retry<'a> {
             RetryPolicy::Brief => waited < self.timing.brief,
             RetryPolicy::UntilVisible => waited < self.timing.visibility,
             RetryPolicy::UnknownConflict => waited < self.timing.unknown_conflict,
+            RetryPolicy::HostUpdate => waited < self.timing.host_update,
             RetryPolicy::UntilDeadline => true,
         };
         if !worth_it {
             return Err(self.explain(error));
         }
-        let jittered = self.pause.mul_f64(0.5 + fastrand::f64() / 2.0);
-        let pause = jittered.max(error.retry_after().unwrap_or_default());
-        self.pause = (self.pause * 2).min(self.timing.longest_pause);
+        let pause = self.next_pause(&error);
         tracing::info!("trying again in {} ms after: {error}", pause.as_millis());
         self.last = Some(error);
         self.deadline.sleep(pause).await.map_err(|stopped| self.explain(stopped))
+    }
+
+    /// A throttled request waits as long as it was told to. Any other backs off, with jitter.
+    pub(super) fn next_pause(&mut self, error: &Error) -> Duration {
+        let named = error.retry_after();
+        let jitter = 0.5 + fastrand::f64() / 2.0;
+        if let Some(named) = named.filter(|_| error.is_throttled()) {
+            return named + self.timing.first_pause.mul_f64(jitter);
+        }
+        let jittered = self.pause.mul_f64(jitter);
+        self.pause = (self.pause * 2).min(self.timing.longest_pause);
+        jittered.max(named.unwrap_or_default())
     }
 
     /// Adds to a timeout the error that was being retried.

@@ -1,6 +1,7 @@
 //! The settings of a client, under the names and variables that azurerm uses.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use super::Secret;
 use super::cloud::CloudSource;
@@ -167,14 +168,15 @@ pub const SETTINGS: &[Setting] = &[
     Setting {
         name: "msi_endpoint",
         variables: &["ARM_MSI_ENDPOINT"],
-        description: "The URL that hands out managed identity tokens. Defaults to the virtual \
-                      machine's.",
+        description: "The URL that hands out managed identity tokens. Defaults to that of the \
+                      virtual machine or Arc-enabled server.",
         kind: Text,
     },
     Setting {
         name: "msi_api_version",
         variables: &["ARM_MSI_API_VERSION"],
-        description: "The API version of `msi_endpoint`. Defaults to `2018-02-01`.",
+        description: "The API version of `msi_endpoint`. Defaults to `2018-02-01`, or to \
+                      `2020-06-01` on an Arc-enabled server.",
         kind: Text,
     },
     Setting {
@@ -200,8 +202,14 @@ pub const SETTINGS: &[Setting] = &[
 ];
 
 /// Variables that Azure's hosts set for their workloads. No argument stands for them.
-const HOST_VARIABLES: &[&str] =
-    &["AZURE_CLIENT_ID", "AZURE_TENANT_ID", "AZURE_FEDERATED_TOKEN_FILE", "IDENTITY_HEADER"];
+const HOST_VARIABLES: &[&str] = &[
+    "AZURE_CLIENT_ID",
+    "AZURE_TENANT_ID",
+    "AZURE_FEDERATED_TOKEN_FILE",
+    "IDENTITY_ENDPOINT",
+    "IDENTITY_HEADER",
+    "IMDS_ENDPOINT",
+];
 
 /// A setting with a value that cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -218,6 +226,8 @@ pub struct SettingsError {
 pub struct Settings {
     values: BTreeMap<&'static str, Secret>,
     pub(super) cloud: CloudSource,
+    /// Where the agent of an Arc-enabled server keeps the keys that its challenges name.
+    pub(super) arc_key_folder: PathBuf,
 }
 
 impl Settings {
@@ -237,7 +247,7 @@ impl Settings {
             if let Some((value, source)) = argument.or_else(variable) {
                 let value = setting.normalize(&value).map_err(|expected| SettingsError {
                     setting: setting.name,
-                    message: format!("{value:?}{source} is not {expected}"),
+                    message: format!("the value{source} is not {expected}"),
                 })?;
                 values.insert(setting.name, Secret::new(value));
             }
@@ -247,7 +257,11 @@ impl Settings {
         }
         let text = |name| values.get(name).map(Secret::expose);
         let cloud = CloudSource::choose(text("environment"), text("metadata_host"))?;
-        Ok(Self { values, cloud })
+        let arc_key_folder = match env("ProgramData").filter(|_| cfg!(windows)) {
+            Some(data) => [&data, "AzureConnectedMachineAgent", "Tokens"].iter().collect(),
+            None => "/var/opt/azcmagent/tokens".into(),
+        };
+        Ok(Self { values, cloud, arc_key_folder })
     }
 
     /// The Fleet API version.
@@ -280,7 +294,8 @@ impl Settings {
 }
 
 impl Setting {
-    /// The clean form of a value, or what was expected. Secrets are never refused, so never shown.
+    /// The clean form of a value, or what was expected. A refused value is never shown, since it may
+    /// be a secret in the wrong place.
     fn normalize(&self, value: &str) -> Result<String, &'static str> {
         let trimmed = value.trim();
         let lower = trimmed.to_ascii_lowercase();
@@ -310,5 +325,5 @@ fn is_api_version(text: &str) -> bool {
 
 fn is_tenant(text: &str) -> bool {
     let is_label = |label: &str| label.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
-    text.split('.').all(|label| !label.is_empty() && is_label(label))
+    text.len() <= 253 && text.split('.').all(|label| !label.is_empty() && is_label(label))
 }

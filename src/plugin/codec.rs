@@ -146,6 +146,24 @@ mod tests {
     }
 
     #[test]
+    fn a_long_run_of_zeros_becomes_an_exponent() {
+        let zeros = "0".repeat(999_999);
+        for (sent, kept) in [
+            (format!("1{zeros}"), "1e999999"),
+            (format!("-1205{zeros}"), "-1.205e1000002"),
+            (format!("0.{zeros}25"), "2.5e-1000000"),
+            ("100000000000000000000".to_owned(), "100000000000000000000"),
+        ] {
+            let read = unpack(&sent.as_str().into(), &Type::Number);
+            assert_eq!(read, Ok(Value::Decimal(kept.into())));
+        }
+        assert_eq!(
+            unpack(&PackedRef::F64(1e300), &Type::Number),
+            Ok(Value::Decimal("1e300".into()))
+        );
+    }
+
+    #[test]
     fn a_dynamic_value_is_read_by_the_type_that_it_brings() {
         let items = PackedRef::Array(vec!["0.1".into(), "0.1".into(), PackedRef::Ext(12, &[0])]);
         let notation = br#"["tuple",["number","string","bool"]]"#;

@@ -4,6 +4,7 @@
 
 mod codec;
 mod diagnostics;
+mod lifetime;
 mod listener;
 mod logging;
 mod path;

@@ -2,11 +2,14 @@
 
 use std::env;
 use std::error::Error;
+use std::future::pending;
 use std::io::{self, Write};
+use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
 use futures::{StreamExt, TryStreamExt, stream};
+use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status};
 
@@ -15,29 +18,33 @@ use super::service::Service;
 use super::wire::controller::Empty;
 use super::wire::controller::grpc_controller_server::{GrpcController, GrpcControllerServer};
 use super::wire::proto::provider_server::ProviderServer;
-use super::{Provider, logging, tls};
+use super::{Provider, lifetime, logging, tls};
 
 const MAGIC_COOKIE: &str = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2";
 
 /// Room for the state of a run over a full fleet, many times over.
 const MAX_MESSAGE_BYTES: usize = 256 << 20;
 
+/// A runner's SIGTERM reaches the CLI too, which needs a moment to stop making calls.
+const TERMINATION_GRACE: Duration = Duration::from_secs(2);
+
 /// Whether Terraform or OpenTofu started this process, rather than a person.
 pub fn is_started_by_cli() -> bool {
     env::var("TF_PLUGIN_MAGIC_COOKIE").is_ok_and(|cookie| cookie == MAGIC_COOKIE)
 }
 
-/// Serves `provider` to the CLI that started this process, until it says to end.
+/// Serves `provider` to the CLI that started this process, until it says to end or is gone.
 pub async fn serve<C: Send + Sync + 'static>(provider: Provider<C>) -> Result<(), Box<dyn Error>> {
     logging::start();
-    // Ctrl-C reaches the whole process group. Dying of it would lose the object being created, so
-    // we wait for the CLI to call StopProvider. The same goes for a CI runner's SIGTERM.
-    let _ignored = ignore_interrupts()?;
+    let terminated = lifetime::terminated()?;
 
-    let client_pem = env::var("PLUGIN_CLIENT_CERT")
-        .map_err(|_| "PLUGIN_CLIENT_CERT is not set, and this provider needs mutual TLS")?;
+    let client_pem = env::var("PLUGIN_CLIENT_CERT").map_err(
+        |_| "it needs mutual TLS, and the CLI sent no certificate. Unset TF_DISABLE_PLUGIN_TLS.",
+    )?;
     let (acceptor, certificate) = tls::acceptor(&client_pem)?;
-    let listener = Listener::bind().await?;
+    let listener = Listener::bind()
+        .await
+        .map_err(|error| format!("it cannot listen for the CLI; check TMPDIR: {error}"))?;
     let certificate = BASE64_STANDARD_NO_PAD.encode(certificate);
     writeln!(io::stdout(), "1|6|{}|grpc|{certificate}", listener.address()?)?;
     tracing::debug!("serving version {}", env!("CARGO_PKG_VERSION"));
@@ -51,24 +58,26 @@ pub async fn serve<C: Send + Sync + 'static>(provider: Provider<C>) -> Result<()
         .filter(|connection| std::future::ready(connection.is_ok()));
 
     let shutdown = CancellationToken::new();
-    let service = ProviderServer::new(Service::new(provider));
-    tonic::transport::Server::builder()
-        .add_service(service.max_decoding_message_size(MAX_MESSAGE_BYTES))
+    let service = Service::new(provider);
+    let server = tonic::transport::Server::builder()
+        .add_service(
+            ProviderServer::new(service.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES),
+        )
         .add_service(GrpcControllerServer::new(Controller(shutdown.clone())))
-        .serve_with_incoming_shutdown(connections, shutdown.cancelled())
-        .await?;
-    Ok(())
-}
-
-#[cfg(unix)]
-fn ignore_interrupts() -> io::Result<impl Sized> {
-    use tokio::signal::unix::{SignalKind, signal};
-    Ok([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?])
-}
-
-#[cfg(windows)]
-fn ignore_interrupts() -> io::Result<impl Sized> {
-    tokio::signal::windows::ctrl_c()
+        .serve_with_incoming_shutdown(connections, shutdown.cancelled());
+    // The server ends only when the calls under way have told the CLI what they made.
+    let wind_down = async {
+        terminated.await;
+        service.stop();
+        sleep(TERMINATION_GRACE).await;
+        shutdown.cancel();
+        pending().await
+    };
+    tokio::select! {
+        served = server => Ok(served?),
+        () = wind_down => Ok(()),
+        () = lifetime::cli_gone() => Ok(()),
+    }
 }
 
 struct Controller(CancellationToken);

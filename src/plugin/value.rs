@@ -33,7 +33,7 @@ impl Value {
 
     /// The number that `text` spells.
     pub fn number(text: String) -> Self {
-        text.parse().map_or(Self::Decimal(text), Self::Int)
+        text.parse().map_or_else(|_| Self::Decimal(with_exponent(&text).unwrap_or(text)), Self::Int)
     }
 
     pub fn is_null(&self) -> bool {
@@ -156,6 +156,24 @@ impl Value {
             _ => self.clone(),
         }
     }
+}
+
+/// The same number with an exponent in place of a long run of zeros. The CLI sends `1e999999` as a
+/// million digits, which no message should repeat.
+fn with_exponent(text: &str) -> Option<String> {
+    const MOST_ZEROS: usize = 40;
+    let (sign, unsigned) = text.split_at(usize::from(text.starts_with('-')));
+    let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
+    let all = [whole, fraction].concat();
+    let digits = all.trim_matches('0');
+    if all.len() - digits.len() <= MOST_ZEROS || !digits.bytes().all(|it| it.is_ascii_digit()) {
+        return None;
+    }
+    let (first, rest) = digits.split_at_checked(1)?;
+    let leading_zeros = all.len() - all.trim_start_matches('0').len();
+    let exponent = whole.len().checked_signed_diff(leading_zeros + 1)?;
+    let point = if rest.is_empty() { "" } else { "." };
+    Some(format!("{sign}{first}{point}{rest}e{exponent}"))
 }
 
 impl From<bool> for Value {

@@ -56,13 +56,47 @@ fn answers_only_the_client_that_started_it() {
     let sockets = tempfile::tempdir().unwrap();
     let mut command = provider();
     command.env("TF_PLUGIN_MAGIC_COOKIE", COOKIE).env("PLUGIN_UNIX_SOCKET_DIR", sockets.path());
-    run(&mut command).assert_failure().assert_contains("needs mutual TLS");
 
-    let mut server = Running::attached(command.env("PLUGIN_CLIENT_CERT", ours.cert.pem()));
+    let mut server = Running::start(command.env("PLUGIN_CLIENT_CERT", ours.cert.pem()));
     server.wait_for_output("\n");
     assert!(!is_answered(&server.stdout(), None));
     assert!(!is_answered(&server.stdout(), Some(&other)));
     assert!(is_answered(&server.stdout(), Some(&ours)));
+    server.signal("TERM").assert_success();
+}
+
+#[test]
+fn the_cli_shows_why_it_cannot_run_without_tls() {
+    let Some(tf) = offline() else { return };
+    let output = tf.config(FLEET).env("TF_DISABLE_PLUGIN_TLS", "1").validate();
+    output.assert_error("Unset TF_DISABLE_PLUGIN_TLS.");
+}
+
+#[test]
+fn ends_when_its_cli_is_killed() {
+    let Some((emulator, tf)) = on_emulator("") else { return };
+    let sockets = tempfile::tempdir().unwrap();
+    emulator.hold("operation", "*");
+    let mut apply = tf.config(FLEET).env("PLUGIN_UNIX_SOCKET_DIR", sockets.path()).start_apply(&[]);
+    emulator.wait_until_held(&mut apply);
+    // The provider removes its socket as it ends.
+    let is_listening = || sockets.path().read_dir().unwrap().next().is_some();
+    assert!(is_listening());
+    apply.kill_alone();
+    wait_for("the provider to end", || !is_listening());
+}
+
+#[test]
+fn a_runners_sigterm_loses_no_object() {
+    let Some((emulator, tf)) = on_emulator("") else { return };
+    emulator.hold("operation", "*");
+    let mut apply = tf.config(FLEET).start_apply(&[]);
+    emulator.wait_until_held(&mut apply);
+    apply.signal("TERM");
+    assert_eq!(tf.id("aksfleet_fleet.test"), emulator.fleet_id());
+    emulator.release();
+    tf.converge();
+    assert_eq!(emulator.requests_to("PUT", "").len(), 1);
 }
 
 #[test]

@@ -10,6 +10,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use serde_json::json;
 
+use crate::arm::file::NamedFile;
 use crate::arm::{Error, Secret, Settings};
 
 const PEM_MARK: &str = "-----BEGIN ";
@@ -24,23 +25,27 @@ pub(super) struct Certificate {
 impl Certificate {
     /// The certificate that the settings name, if they name one.
     pub fn load(settings: &Settings) -> Result<Option<Self>, Error> {
-        let inline = settings.text("client_certificate");
-        let (source, bytes) = match (inline, settings.text("client_certificate_path")) {
-            (Some(text), _) => ("client_certificate".to_owned(), decode(text)),
-            (None, Some(path)) => (
-                format!("client_certificate_path {path:?}"),
-                std::fs::read(path).map_err(|error| error.to_string()),
-            ),
+        let password = settings.text("client_certificate_password").unwrap_or_default();
+        let setting = "client_certificate_path";
+        let loaded = match (settings.text("client_certificate"), settings.text(setting)) {
+            (Some(text), _) => decode(text)
+                .and_then(|bytes| Self::parse(&bytes, password))
+                .map_err(|why| Error::Setup(format!("client_certificate: {why}"))),
+            (None, Some(path)) => {
+                let file = NamedFile { setting, path };
+                Self::parse(&file.bytes()?, password).map_err(|why| file.unusable(why))
+            }
             (None, None) => return Ok(None),
         };
-        let password = settings.text("client_certificate_password").unwrap_or_default();
-        let parsed = bytes.and_then(|bytes| {
-            let is_pem = contains(&bytes, PEM_MARK.as_bytes());
-            let parsed =
-                if is_pem { Self::from_pem(&bytes) } else { Self::from_pkcs12(&bytes, password) };
-            parsed.map_err(str::to_owned)
-        });
-        parsed.map(Some).map_err(|why| Error::Setup(format!("{source}: {why}")))
+        loaded.map(Some)
+    }
+
+    fn parse(bytes: &[u8], password: &str) -> Result<Self, &'static str> {
+        if contains(bytes, PEM_MARK.as_bytes()) {
+            Self::from_pem(bytes)
+        } else {
+            Self::from_pkcs12(bytes, password)
+        }
     }
 
     fn from_pem(pem: &[u8]) -> Result<Self, &'static str> {
@@ -103,12 +108,12 @@ impl Certificate {
 }
 
 /// PEM as it is, or base64, which tools like to wrap into lines.
-fn decode(text: &str) -> Result<Vec<u8>, String> {
+fn decode(text: &str) -> Result<Vec<u8>, &'static str> {
     if text.contains(PEM_MARK) {
         return Ok(text.into());
     }
     let joined: String = text.split_whitespace().collect();
-    STANDARD.decode(joined).map_err(|_| "it is neither base64 nor PEM".to_owned())
+    STANDARD.decode(joined).map_err(|_| "it is neither base64 nor PEM")
 }
 
 fn contains(bytes: &[u8], part: &[u8]) -> bool {

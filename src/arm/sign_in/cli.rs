@@ -1,11 +1,15 @@
 //! Borrowing the Azure CLI's sign-in.
+//!
+//! azure_identity's credential is not used: it hands a shell one line, whose quotes Windows mangles.
 
-use azure_core::credentials::TokenCredential;
-use azure_identity::{AzureCliCredential, AzureCliCredentialOptions};
-use serde::Deserialize;
+use std::env;
+use std::process::Stdio;
+
+use serde_json::Value;
 use tokio::process::Command;
 
 use super::Token;
+use super::login::login_line;
 use crate::arm::Error;
 use crate::arm::error::shortened;
 use crate::arm::secret::Redactor;
@@ -13,53 +17,69 @@ use crate::arm::secret::Redactor;
 const PROGRAM: &str = if cfg!(windows) { "az.cmd" } else { "az" };
 
 pub(super) struct Cli {
-    options: AzureCliCredentialOptions,
+    pub subscription: Option<String>,
+    pub tenant_id: Option<String>,
 }
 
 impl Cli {
-    pub fn new(subscription: Option<&str>, tenant_id: Option<String>) -> Self {
+    pub async fn token(&self, redactor: &Redactor, scope: &str) -> Result<Token, Error> {
+        let mut arguments = vec!["account", "get-access-token", "--scope", scope];
         // The CLI takes only one of the two, and a subscription also picks among its accounts.
-        let tenant_id = tenant_id.filter(|_| subscription.is_none());
-        let subscription = subscription.map(str::to_owned);
-        Self { options: AzureCliCredentialOptions { subscription, tenant_id, executor: None } }
+        match (&self.subscription, &self.tenant_id) {
+            (Some(subscription), _) => arguments.extend(["--subscription", subscription]),
+            (None, Some(tenant)) => arguments.extend(["--tenant", tenant]),
+            (None, None) => {}
+        }
+        let answer = az(&arguments).await.map_err(|cause| self.failure(redactor, &cause, scope))?;
+        Ok(Token::from_answer(&answer, "accessToken"))
     }
 
-    pub async fn token(&self, redactor: &Redactor, scope: &str) -> Result<Token, Error> {
-        let fetch = async {
-            AzureCliCredential::new(Some(self.options.clone()))?.get_token(&[scope], None).await
+    /// The subscription that `az account set` chose.
+    pub async fn default_subscription(
+        &self,
+        redactor: &Redactor,
+        scope: &str,
+    ) -> Result<String, Error> {
+        let id = az(&["account", "show"]).await.and_then(|account| {
+            let id = account["id"].as_str().ok_or("az account show names no subscription")?;
+            Ok(id.to_owned())
+        });
+        id.map_err(|cause| self.failure(redactor, &cause, scope))
+    }
+
+    /// A login that names the scope meets that scope's demands, such as for a second factor. If
+    /// `az` printed a line of its own, that one also has the claims that were asked for.
+    fn failure(&self, redactor: &Redactor, cause: &str, scope: &str) -> Error {
+        let cause = shortened(&redactor.clean(cause));
+        let (commands, account): (Vec<_>, Vec<_>) =
+            cause.lines().partition(|line| line.starts_with("az log"));
+        let commands = match commands.join("\n  ") {
+            none if none.is_empty() => login_line(self.tenant_id.as_deref(), scope),
+            own => own,
         };
-        fetch.await.map(Token::from).map_err(|error| {
-            // The outer error only adds the library's own names and links.
-            let cause = std::error::Error::source(&error).unwrap_or(&error);
-            failure(redactor, &cause.to_string())
-        })
+        Error::Setup(format!(
+            "{}\n\nSign in again with this command, or set up another way to sign in:\n\n  \
+             {commands}",
+            account.join("\n")
+        ))
     }
 }
 
-/// The subscription that `az account set` chose.
-pub(super) async fn subscription(redactor: &Redactor) -> Result<String, Error> {
-    #[derive(Deserialize)]
-    struct Account {
-        id: String,
-    }
-
+/// Runs `az`, and gives its JSON or what went wrong.
+async fn az(arguments: &[&str]) -> Result<Value, String> {
+    // In a module's folder, Python could import that module's files.
+    let system_folder = env::var_os("SYSTEMROOT").filter(|_| cfg!(windows));
     let output = Command::new(PROGRAM)
-        .args(["account", "show", "-o", "json"])
-        .stdin(std::process::Stdio::null())
+        .args(arguments)
+        .args(["--output", "json"])
+        .current_dir(system_folder.unwrap_or("/".into()))
+        .stdin(Stdio::null())
         .kill_on_drop(true)
         .output()
         .await
-        .map_err(|error| failure(redactor, &format!("cannot run az: {error}")))?;
+        .map_err(|error| format!("cannot run az: {error}"))?;
     if !output.status.success() {
-        return Err(failure(redactor, &String::from_utf8_lossy(&output.stderr)));
+        return Err(String::from_utf8_lossy(&output.stderr).into_owned());
     }
-    let account = serde_json::from_slice::<Account>(&output.stdout);
-    account.map(|it| it.id).map_err(|_| failure(redactor, "az account show names no subscription"))
-}
-
-fn failure(redactor: &Redactor, cause: &str) -> Error {
-    Error::Setup(format!(
-        "{}\nRun \"az login\", or set up another way to sign in.",
-        shortened(&redactor.clean(cause))
-    ))
+    serde_json::from_slice(&output.stdout).map_err(|_| "az printed no JSON".to_owned())
 }

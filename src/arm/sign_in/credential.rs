@@ -7,6 +7,8 @@ use super::cli::Cli;
 use super::entra::{Application, Proof};
 use super::managed_identity::ManagedIdentity;
 use super::oidc::TokenService;
+use crate::arm::file::NamedFile;
+use crate::arm::secret::Redactor;
 use crate::arm::{Error, Secret, Settings};
 
 pub(super) enum Credential {
@@ -24,9 +26,12 @@ pub(super) struct Choice {
 }
 
 impl Choice {
-    pub fn new(settings: &Settings) -> Result<Self, Error> {
+    pub fn new(settings: &Settings, redactor: &Redactor) -> Result<Self, Error> {
         let client_id = agreed(settings, "client_id", Some("AZURE_CLIENT_ID"))?;
         let tenant_id = agreed(settings, "tenant_id", Some("AZURE_TENANT_ID"))?;
+        // A secret in an id's place would come back in Entra's refusal, and show in logs.
+        let ids = client_id.iter().chain(&tenant_id);
+        ids.filter(|id| could_be_secret(id)).for_each(|id| redactor.learn(&Secret::new(id)));
         let passed_over = match (proof(settings)?, &client_id, &tenant_id) {
             (Some((name, proof)), Some(client_id), Some(tenant_id)) => {
                 let (client_id, tenant_id) = (client_id.clone(), tenant_id.clone());
@@ -55,7 +60,8 @@ impl Choice {
             return Ok(Self { credential, name: "a managed identity", passed_over });
         }
         if settings.flag("use_cli") != Some(false) {
-            let credential = Credential::Cli(Cli::new(settings.text("subscription_id"), tenant_id));
+            let subscription = settings.text("subscription_id").map(str::to_owned);
+            let credential = Credential::Cli(Cli { subscription, tenant_id });
             return Ok(Self { credential, name: "the Azure CLI", passed_over });
         }
         let hint = passed_over.as_deref().unwrap_or(
@@ -87,14 +93,14 @@ fn proof(settings: &Settings) -> Result<Option<(&'static str, Proof)>, Error> {
 
     let token = agreed(settings, "oidc_token", None)?;
     if let Some(path) = from_pod(settings, "AZURE_FEDERATED_TOKEN_FILE") {
-        let source = "AZURE_FEDERATED_TOKEN_FILE";
-        if token.is_some() && token != Some(read_text(source, path)?) {
-            return Err(disagreement("oidc_token", source));
+        let setting = "AZURE_FEDERATED_TOKEN_FILE";
+        if token.is_some() && token != Some(NamedFile { setting, path }.text()?) {
+            return Err(disagreement("oidc_token", setting));
         }
-        return Ok(Some(("AKS workload identity", Proof::File { source, path: path.to_owned() })));
+        return Ok(Some(("AKS workload identity", Proof::File { setting, path: path.to_owned() })));
     }
     if let Some(path) = settings.text("oidc_token_file_path") {
-        let file = Proof::File { source: "oidc_token_file_path", path: path.to_owned() };
+        let file = Proof::File { setting: "oidc_token_file_path", path: path.to_owned() };
         return Ok(Some(("an OIDC token file", file)));
     }
     if let Some(token) = token {
@@ -111,7 +117,7 @@ fn agreed(
 ) -> Result<Option<String>, Error> {
     let file_setting = format!("{name}_file_path");
     let path = if name == "tenant_id" { None } else { settings.text(&file_setting) };
-    let in_file = path.map(|path| read_text(&file_setting, path)).transpose()?;
+    let in_file = path.map(|path| NamedFile { setting: &file_setting, path }.text()).transpose()?;
     let sources = [
         settings.text(name).map(|value| (name, value)),
         in_file.as_deref().map(|value| (file_setting.as_str(), value)),
@@ -128,6 +134,11 @@ fn agreed(
     }
 }
 
+/// Whether a text is as long as Entra's secrets are, and is no GUID.
+fn could_be_secret(id: &str) -> bool {
+    id.len() >= 32 && uuid::Uuid::try_parse(id).is_err() && !id.ends_with(".onmicrosoft.com")
+}
+
 fn disagreement(first: &str, second: &str) -> Error {
     Error::Setup(format!("{first} and {second} give different values: remove one of them"))
 }
@@ -138,14 +149,4 @@ fn uses_workload_identity(settings: &Settings) -> bool {
 
 fn from_pod<'a>(settings: &'a Settings, variable: &str) -> Option<&'a str> {
     settings.text(variable).filter(|_| uses_workload_identity(settings))
-}
-
-/// A small file's text, without the byte order mark and the newline that editors add.
-pub(super) fn read_text(source: &str, path: &str) -> Result<String, Error> {
-    let unusable = |why: String| Error::Setup(format!("{source} {path:?}: {why}"));
-    let text = std::fs::read_to_string(path).map_err(|error| unusable(error.to_string()))?;
-    match text.trim_start_matches('\u{feff}').trim() {
-        "" => Err(unusable("the file is empty".to_owned())),
-        text => Ok(text.to_owned()),
-    }
 }

@@ -21,8 +21,9 @@ use url::Url;
 
 use super::Token;
 use super::certificate::Certificate;
-use super::credential::read_text;
 use super::oidc::TokenService;
+use crate::arm::error::shortened;
+use crate::arm::file::NamedFile;
 use crate::arm::http::Http;
 use crate::arm::{Error, Secret};
 
@@ -39,10 +40,23 @@ pub(super) enum Proof {
     Token(Secret),
     /// A file in which someone keeps an OIDC token fresh, and the setting that names it.
     File {
-        source: &'static str,
+        setting: &'static str,
         path: String,
     },
     Service(TokenService),
+}
+
+impl Proof {
+    /// A file counts too, since many pipelines write theirs only once.
+    pub fn given_oidc_token(&self) -> Option<Secret> {
+        match self {
+            Self::Token(token) => Some(token.clone()),
+            Self::File { setting, path } => {
+                NamedFile { setting, path }.text().ok().map(Secret::new)
+            }
+            _ => None,
+        }
+    }
 }
 
 impl Application {
@@ -50,7 +64,7 @@ impl Application {
     pub async fn token(&self, http: &Http, authority: &Url, scope: &str) -> Result<Token, Error> {
         let proof = match &self.proof {
             Proof::Secret(secret) | Proof::Token(secret) => secret.clone(),
-            Proof::File { source, path } => Secret::new(read_text(source, path)?),
+            Proof::File { setting, path } => Secret::new(NamedFile { setting, path }.text()?),
             Proof::Service(service) => service.token(http).await?,
             Proof::Certificate(certificate) => {
                 let origin = authority.origin().ascii_serialization();
@@ -66,7 +80,9 @@ impl Application {
         };
         fetch.await.map(Token::from).map_err(|error| {
             let failure = exchange.failure.lock().take();
-            failure.unwrap_or_else(|| Error::Setup(http.redactor.clean(&error.to_string())))
+            failure.unwrap_or_else(|| {
+                Error::Setup(shortened(&http.redactor.clean(&error.to_string())))
+            })
         })
     }
 

@@ -3,32 +3,53 @@
 mod certificate;
 mod cli;
 mod credential;
+mod early;
 mod entra;
+mod jwt;
+mod login;
 mod managed_identity;
 mod oidc;
 
 use std::collections::HashMap;
 use std::time::{Duration, SystemTime};
 
+use serde_json::Value;
 use tokio::sync::{Mutex, OnceCell};
-use url::Url;
 
 use super::cloud::Cloud;
 use super::http::Http;
 use super::retry::RetryPolicy;
 use super::{Error, Secret, Settings};
 use credential::{Choice, Credential};
+pub(super) use login::step_up;
 
 /// A token is renewed this long before it expires, or half way through a shorter life.
 const RENEWAL_MARGIN: Duration = Duration::from_secs(5 * 60);
 /// How long a refusal is repeated to other callers, so that a wrong secret is not sent by each.
 const REFUSAL_MEMORY: Duration = Duration::from_secs(10);
 const FETCH_TIMEOUT: Duration = Duration::from_secs(120);
+/// The life assumed for a token that states none.
+const SHORT_LIFE: Duration = Duration::from_secs(5 * 60);
 
 /// Times are the wall clock's, which runs on while a laptop sleeps.
 struct Token {
     secret: Secret,
     expires: SystemTime,
+}
+
+impl Token {
+    /// Sources differ in how they give the expiry, and in whether it is a number or a text.
+    fn from_answer(answer: &Value, token_field: &str) -> Self {
+        let after = |start: SystemTime, field: &str| {
+            let seconds =
+                answer[field].as_u64().or_else(|| answer[field].as_str()?.parse().ok())?;
+            start.checked_add(Duration::from_secs(seconds))
+        };
+        let expires = after(SystemTime::UNIX_EPOCH, "expires_on")
+            .or_else(|| after(SystemTime::now(), "expires_in"))
+            .unwrap_or_else(|| SystemTime::now() + SHORT_LIFE);
+        Self { secret: Secret::new(answer[token_field].as_str().unwrap_or_default()), expires }
+    }
 }
 
 impl From<azure_core::credentials::AccessToken> for Token {
@@ -64,7 +85,7 @@ impl Kept {
 
 pub(super) struct SignIn {
     choice: Choice,
-    authority: Url,
+    cloud: Cloud,
     http: Http,
     kept: Mutex<HashMap<String, Kept>>,
     cli_subscription: OnceCell<Result<String, Error>>,
@@ -72,11 +93,11 @@ pub(super) struct SignIn {
 
 impl SignIn {
     pub fn new(settings: &Settings, cloud: &Cloud, http: &Http) -> Result<Self, Error> {
-        let choice = Choice::new(settings)?;
+        let choice = Choice::new(settings, &http.redactor)?;
         tracing::info!("signing in with {choice}");
         Ok(Self {
             choice,
-            authority: cloud.authority.clone(),
+            cloud: cloud.clone(),
             http: http.clone(),
             kept: Mutex::default(),
             cli_subscription: OnceCell::new(),
@@ -109,21 +130,32 @@ impl SignIn {
 
     /// The subscription to use when none is set.
     pub async fn default_subscription(&self) -> Result<String, Error> {
-        if !matches!(self.choice.credential, Credential::Cli(_)) {
+        let Credential::Cli(cli) = &self.choice.credential else {
             return Err(Error::Setup(format!(
                 "no subscription is set: set subscription_id or ARM_SUBSCRIPTION_ID, which is \
                  required when signing in with {}",
                 self.choice
             )));
+        };
+        let scope = self.cloud.scope();
+        let ask = || cli.default_subscription(&self.http.redactor, &scope);
+        self.cli_subscription.get_or_init(ask).await.clone().map_err(|cause| self.failed(cause))
+    }
+
+    /// The OIDC token in use, if it was handed to us and we cannot ask for another.
+    fn given_oidc_token(&self) -> Option<Secret> {
+        match &self.choice.credential {
+            Credential::Application(application) => application.proof.given_oidc_token(),
+            _ => None,
         }
-        let asked = self.cli_subscription.get_or_init(|| cli::subscription(&self.http.redactor));
-        asked.await.clone().map_err(|cause| self.failed(cause))
     }
 
     async fn fetch(&self, scope: &str) -> Result<Token, Error> {
         let fetch = async {
             match &self.choice.credential {
-                Credential::Application(app) => app.token(&self.http, &self.authority, scope).await,
+                Credential::Application(app) => {
+                    app.token(&self.http, &self.cloud.authority, scope).await
+                }
                 Credential::ManagedIdentity(identity) => identity.token(&self.http, scope).await,
                 Credential::Cli(cli) => cli.token(&self.http.redactor, scope).await,
             }

@@ -51,6 +51,17 @@ fn other_shapes_are_refused() {
 }
 
 #[test]
+fn an_id_has_a_length_limit_and_its_errors_are_short() {
+    let deep = |steps| format!("{}{}", fleet(), "/a/b".repeat(steps)).parse::<ResourceId>();
+    assert_eq!(deep(400).unwrap().root(), fleet());
+    assert_eq!(deep(3000), Err(IdError::TooLong));
+    for name in ["a".repeat(5000), " ".repeat(5000)] {
+        let error = public_cloud().url([name.as_str()], "1").unwrap_err();
+        assert!(error.to_string().len() < 400, "{error}");
+    }
+}
+
+#[test]
 fn links_must_stay_on_resource_manager() {
     let cloud = public_cloud();
     for link in ["https://MANAGEMENT.azure.com:443/a?s=b%2Bc", "/a?s=b%2Bc"] {

@@ -1,7 +1,9 @@
 //! The client against small loopback servers.
 
+mod errors;
 mod ids;
 mod lists;
+mod managed_identity;
 mod operations;
 mod requests;
 mod server;

@@ -6,7 +6,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::server::{Answer, CLIENT_SECRET, Server};
 use super::{fleet, member, patient};
-use crate::arm::{ConnectionFault, Deadline, Error, Poll, Write};
+use crate::arm::retry::{Retry, Timing};
+use crate::arm::{ApiError, ConnectionFault, Deadline, Error, Poll, Write};
 
 fn found() -> Answer {
     Answer::ok(json!({"name": "prod"}))
@@ -90,6 +91,21 @@ async fn one_retry_after_holds_back_other_calls() {
     let requests = server.requests();
     assert_eq!(requests.len(), 3);
     assert!(requests[1].at - requests[0].at >= Duration::from_secs(1));
+}
+
+#[test]
+fn a_429_that_names_its_wait_is_not_backed_off_from() {
+    let second = Duration::from_secs(1);
+    let deadline = patient();
+    let last_of_twelve = |status, retry_after| {
+        let refusal = ApiError { status: Some(status), retry_after, ..ApiError::default() };
+        let error = Error::Api(Box::new(refusal));
+        let mut retry = Retry::new(Timing::default(), &deadline);
+        (0..12).map(|_| retry.next_pause(&error)).last().unwrap()
+    };
+    assert!((second..=second * 5 / 4).contains(&last_of_twelve(429, Some(second))));
+    assert!(last_of_twelve(429, None) >= 15 * second);
+    assert!(last_of_twelve(500, Some(second)) >= 15 * second);
 }
 
 #[tokio::test]

@@ -14,8 +14,8 @@ use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use crate::arm::Client;
 use crate::arm::retry::Timing;
+use crate::arm::{Client, Settings};
 
 pub const CLIENT_SECRET: &str = "very~secret value";
 
@@ -25,6 +25,7 @@ const QUICK: Timing = Timing {
     brief: Duration::from_millis(30),
     visibility: Duration::from_millis(30),
     unknown_conflict: Duration::from_millis(30),
+    host_update: Duration::from_millis(30),
     grace: Duration::from_secs(60),
     list_lifetime: Duration::from_secs(600),
 };
@@ -162,6 +163,10 @@ impl Server {
     }
 
     pub fn client_with(&self, settings: &[(&str, &str)]) -> Client {
+        Client::with_timing(self.settings(settings), *self.timing.lock())
+    }
+
+    pub fn settings(&self, settings: &[(&str, &str)]) -> Settings {
         let ca = self.folder.path().join("ca.pem");
         let base = [
             ("metadata_host", self.host.as_str()),
@@ -170,10 +175,7 @@ impl Server {
             ("client_id", "client"),
             ("use_cli", "false"),
         ];
-        Client::with_timing(
-            super::resolve(&[&base, settings].concat()).unwrap(),
-            *self.timing.lock(),
-        )
+        super::resolve(&[&base, settings].concat()).unwrap()
     }
 
     /// What the script has been asked.

@@ -1,13 +1,16 @@
+use std::time::Duration;
+
 use aws_lc_rs::signature::{RSA_PKCS1_2048_8192_SHA256, UnparsedPublicKey};
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use futures::future::join_all;
 use p12_keystore::{Certificate, KeyStore, KeyStoreEntry, PrivateKeyChain};
 use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
 
 use super::server::{Answer, CLIENT_SECRET, Server, token};
 use super::{fleet, patient};
-use crate::arm::{Client, Error};
+use crate::arm::{Client, Deadline, Error};
 
 const SCOPE: &str = "hub/.default";
 
@@ -101,18 +104,74 @@ async fn a_ci_service_is_asked_for_each_assertion() {
     }
 }
 
+/// A token that is shaped like Entra's, with these claims.
+fn jwt(claims: Value) -> String {
+    format!("eyJ0.{}.signature", URL_SAFE_NO_PAD.encode(claims.to_string()))
+}
+
 #[tokio::test]
-async fn a_managed_identity_is_asked_for_the_resource() {
-    let answer = Answer::ok(json!({"access_token": "from-the-host", "expires_in": "3600"}));
-    let server = Server::answering([answer]).await;
-    let endpoint = format!("https://{}/identity", server.host);
-    let client = server.client_with(&[("use_msi", "true"), ("msi_endpoint", &endpoint)]);
-    for _ in 0..2 {
-        assert_eq!(token_of(&client).await.unwrap(), "from-the-host");
+async fn a_given_oidc_token_is_exchanged_for_both_scopes_before_anyone_asks() {
+    for setting in ["oidc_token", "oidc_token_file_path"] {
+        let server = Server::answering([Answer::ok(json!({"name": "prod"}))]).await;
+        let given = jwt(json!({"exp": jiff::Timestamp::now().as_second()}));
+        let value = if setting == "oidc_token" { given } else { server.file("token", given) };
+        let client = server.client_with(&[("use_oidc", "true"), (setting, &value)]);
+        client.sign_in_early(SCOPE.to_owned(), CancellationToken::new());
+        let deadline = patient();
+        while server.sign_ins().len() < 2 {
+            deadline.sleep(Duration::from_millis(1)).await.unwrap();
+        }
+
+        server.on_sign_in(|_, _| Answer::error(400, "AADSTS700024"));
+        client.get(&fleet(), &deadline).await.unwrap();
+        assert_eq!(token_of(&client).await.unwrap(), "access-token-1");
     }
-    let [asked] = &server.requests()[..] else { panic!("the token was not kept") };
-    assert_eq!(asked.url.query(), Some("api-version=2018-02-01&client_id=client&resource=hub"));
-    assert_eq!(asked.headers["metadata"], "true");
+}
+
+#[tokio::test]
+async fn a_sign_in_that_one_caller_gives_up_on_fails_no_other() {
+    let server = Server::answering([]).await;
+    let (never, stop) = (CancellationToken::new(), CancellationToken::new());
+    let hasty = Deadline::new(Duration::MAX, stop.clone());
+    server.on_sign_in(move |_, count| {
+        stop.cancel();
+        if count == 0 { token(0, 3600).behind(&never) } else { token(count, 3600) }
+    });
+    let client = server.client();
+    let (first, second) = tokio::join!(biased; client.token(SCOPE, &hasty), token_of(&client));
+    assert!(first.unwrap_err().is_cancelled());
+    assert_eq!(second.unwrap(), "access-token-1");
+}
+
+#[tokio::test]
+async fn a_demand_for_a_second_factor_gets_the_login_that_meets_it() {
+    const TENANT: &str = "00000000-0000-0000-0000-00000000000b";
+    let usual = STANDARD.encode(r#"{"access_token":{"acrs":{"essential":true,"values":["p1"]}}}"#);
+    let refusal = |message| {
+        let error = json!({"code": "RequestDisallowedByAzure", "message": message});
+        Answer::text(401, json!({"error": error}).to_string())
+    };
+    let challenge = |claims| {
+        let header = format!(r#"Bearer realm="", error="insufficient_claims", claims="{claims}""#);
+        refusal("Sign in with MFA.").header("www-authenticate", &header)
+    };
+    for (answer, claims) in [
+        (challenge("eyJ4Ijp7fX0="), Some("eyJ4Ijp7fX0=")),
+        (challenge("$(not base64)"), Some(usual.as_str())),
+        (refusal("Sign in with MFA."), Some(usual.as_str())),
+        (refusal("This region is not allowed."), None),
+    ] {
+        let server = Server::answering([answer]).await;
+        server.on_sign_in(|_, _| {
+            Answer::ok(json!({"access_token": jwt(json!({"tid": TENANT})), "expires_in": 3600}))
+        });
+        let error = server.client().get(&fleet(), &patient()).await.unwrap_err();
+        let expected = claims.map(|claims| {
+            let scope = format!("https://{}/.default", server.host);
+            format!("  az login --tenant {TENANT} --scope {scope:?} --claims-challenge {claims:?}")
+        });
+        assert_eq!(error.advice().and_then(|it| it.lines().last()), expected.as_deref());
+    }
 }
 
 #[tokio::test]

@@ -77,7 +77,7 @@ impl<C: Send + Sync + 'static> Provider for Arc<Service<C>> {
 
     async fn stop_provider(&self, _: Request<Empty>) -> Reply<Empty> {
         tracing::info!("the CLI asked to stop");
-        self.stop.cancel();
+        self.stop();
         Ok(Response::new(Empty {}))
     }
 

@@ -27,6 +27,11 @@ impl<C> Service<C> {
         Arc::new(Self { provider, configured: OnceLock::new(), stop: CancellationToken::new() })
     }
 
+    /// Makes the calls under way wind down.
+    pub fn stop(&self) {
+        self.stop.cancel();
+    }
+
     fn configure(&self, request: proto::ConfigureRequest) -> Result<(), Diagnostic> {
         let settings = &self.provider.settings;
         let config = wire::decode(request.config, settings.ty())?;

@@ -84,7 +84,7 @@ pub async fn connect(
     fleet: &ResourceId,
 ) -> Result<Hub, NoAccess> {
     let sign_in = async { Credentials::fetch(azure, fleet).await?.sign_in(azure).await };
-    azure.deadline.run(session.hubs.get(fleet, Box::pin(sign_in))).await?
+    session.hubs.get(fleet, &azure.deadline, Box::pin(sign_in)).await
 }
 
 /// Runs a call to the hub under the operation's deadline.

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::Mutex;
 
-use crate::arm::ResourceId;
+use crate::arm::{Deadline, Error, ResourceId};
 
 /// Shorter than what is left of any token, and than it takes to build a hub again.
 const LIFETIME: Duration = Duration::from_secs(30);
@@ -22,16 +22,49 @@ impl<T> Default for Recent<T> {
     }
 }
 
-impl<T: Clone> Recent<T> {
-    /// The recent answer, or else that of `ask`. Other callers wait for it meanwhile.
-    pub async fn get(&self, fleet: &ResourceId, ask: impl Future<Output = T>) -> T {
+impl<T: Clone, E: Clone + From<Error>> Recent<Result<T, E>> {
+    /// The recent answer, or else that of `ask`, which must keep to `deadline`. Other callers wait
+    /// for it meanwhile. If this caller runs out of time, the next one asks for itself.
+    pub async fn get(
+        &self,
+        fleet: &ResourceId,
+        deadline: &Deadline,
+        ask: impl Future<Output = Result<T, E>>,
+    ) -> Result<T, E> {
         let slot = Arc::clone(self.0.lock().await.entry(fleet.clone()).or_default());
-        let mut slot = slot.lock().await;
+        let mut slot = deadline.run(slot.lock()).await?;
         if let Some((_, answer)) = slot.as_ref().filter(|(at, _)| at.elapsed() < LIFETIME) {
             return answer.clone();
         }
         let answer = ask.await;
-        *slot = Some((Instant::now(), answer.clone()));
+        if answer.is_ok() || deadline.check().is_ok() {
+            *slot = Some((Instant::now(), answer.clone()));
+        }
         answer
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::future::{pending, ready};
+
+    use tokio_util::sync::CancellationToken;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_refusal_is_shared_and_a_timeout_is_not() {
+        let fleet = ResourceId::new("s", "rg", "Microsoft.ContainerService/fleets", "a");
+        let patient = Deadline::new(Duration::MAX, CancellationToken::new());
+        let hasty = patient.limited_to(Duration::from_millis(5));
+        let recent = Recent::<Result<(), Error>>::default();
+        let (first, second, third) = tokio::join!(
+            biased;
+            recent.get(&fleet, &hasty, hasty.run(pending())),
+            recent.get(&fleet, &patient, ready(Err(Error::Setup("refused".into())))),
+            recent.get(&fleet, &patient, ready(Ok(()))),
+        );
+        assert!(first.unwrap_err().is_timeout());
+        assert_eq!([second, third].map(|it| it.unwrap_err().to_string()), ["refused"; 2]);
     }
 }

@@ -80,12 +80,14 @@ impl<'a> FleetReader<'a> {
 
     /// `None` if the fleet does not exist.
     pub async fn roster(&self) -> Result<Option<Arc<Roster>>, Error> {
-        self.session.rosters.from_arm.get(&self.fleet, Box::pin(self.ask_arm())).await
+        let ask = Box::pin(self.ask_arm());
+        self.session.rosters.from_arm.get(&self.fleet, &self.azure.deadline, ask).await
     }
 
     /// The roster's members with all that the hub's scheduler knows of them.
     pub async fn hub_view(&self, roster: &Roster) -> Result<Arc<[Member]>, NoAccess> {
-        self.session.rosters.from_hub.get(&self.fleet, Box::pin(self.ask_hub(roster))).await
+        let ask = Box::pin(self.ask_hub(roster));
+        self.session.rosters.from_hub.get(&self.fleet, &self.azure.deadline, ask).await
     }
 
     async fn ask_arm(&self) -> Result<Option<Arc<Roster>>, Error> {

@@ -5,6 +5,7 @@ use tokio_util::sync::CancellationToken;
 use super::Session;
 use super::tags::TagPolicy;
 use crate::arm::{Client, SETTINGS, Setting, SettingKind, Settings, SettingsError};
+use crate::hub::APPLICATION_ID;
 use crate::plugin::{Configure, Diagnostic, Path, Value};
 use crate::provider::schema::formats::AnyText;
 use crate::provider::schema::{BlockDiagnostics, Declared, Field, Fields};
@@ -41,6 +42,9 @@ impl Configure<Session> for ProviderBlock {
             Some(unknown) => Err(unknown.name),
             None => Ok(Client::new(settings)),
         };
+        if let Ok(arm) = &arm {
+            arm.sign_in_early(format!("{APPLICATION_ID}/.default"), stop.clone());
+        }
         Ok(Session::new(arm, is_preview, TagPolicy::new(&self.0.clean(config)), stop))
     }
 }

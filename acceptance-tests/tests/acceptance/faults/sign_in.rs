@@ -112,8 +112,8 @@ fn the_azure_cli_gives_one_token_and_its_subscription() {
     });
     let script = format!(
         r#"#!/bin/sh
-        echo "$1 $2" >>"$HOME/calls"
-        [ -z "$SIGNED_OUT" ] || {{ echo "AADSTS700082: The refresh token has expired." >&2; exit 1; }}
+        (IFS=,; echo "$*") >>"$HOME/calls"
+        [ -z "$REFUSAL" ] || {{ echo "$REFUSAL" >&2; exit 1; }}
         case $2 in show) echo '{{"id": "{SUBSCRIPTION_ID}"}}' ;; *) echo '{token}' ;; esac"#
     );
     tf.file("bin/az", &script).append(&READ_FLEET.replace("test", "again"));
@@ -124,13 +124,54 @@ fn the_azure_cli_gives_one_token_and_its_subscription() {
     output.assert_success();
     assert_eq!(steps, "arm arm");
     assert_eq!(emulator.requests().pop().unwrap().client_id.as_deref(), Some("a-person"));
-    let calls = fs::read_to_string(tf.home().join("calls")).unwrap();
-    assert_eq!(calls, "account show\naccount get-access-token\n");
 
-    let signed_out = [("SIGNED_OUT", "1"), ("ARM_SUBSCRIPTION_ID", SUBSCRIPTION_ID)];
-    let (output, _) = plan_with(&emulator, &tf, &signed_out);
-    let error = output.assert_error("Signing in with the Azure CLI failed");
-    assert!(error.contains("AADSTS700082") && error.contains("az login"), "{error}");
+    let scope = format!("{}/.default", emulator.url());
+    let own_line = r#"az login --tenant "t" --scope "s" --claims-challenge "eyJ4Ijp7fX0=""#;
+    for (refusal, login) in [
+        (
+            "AADSTS50076: Use MFA.".to_owned(),
+            format!("az login --tenant {TENANT_ID} --scope {scope:?}"),
+        ),
+        (format!("AADSTS50076: Use MFA.\naz logout\n{own_line}"), own_line.to_owned()),
+    ] {
+        let refused = [("REFUSAL", refusal.as_str()), ("ARM_SUBSCRIPTION_ID", SUBSCRIPTION_ID)];
+        let (output, _) = plan_with(&emulator, &tf, &refused);
+        let error = output.assert_error("Signing in with the Azure CLI failed");
+        assert!(error.contains("AADSTS50076") && error.contains(&login), "{error}");
+    }
+
+    let calls = fs::read_to_string(tf.home().join("calls")).unwrap();
+    let token = |whose| format!("account,get-access-token,--scope,{scope},{whose},--output,json");
+    let by_subscription = token(format!("--subscription,{SUBSCRIPTION_ID}"));
+    let expected = [
+        "account,show,--output,json",
+        &token(format!("--tenant,{TENANT_ID}")),
+        &by_subscription,
+        &by_subscription,
+    ];
+    assert_eq!(calls.lines().collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn a_fixed_oidc_token_is_exchanged_before_its_first_use() {
+    let Some((emulator, tf)) = on_emulator(r#"sign_in.federated_tokens = ["brief"]"#) else {
+        return;
+    };
+    tf.env_remove("ARM_CLIENT_SECRET").env("ARM_USE_OIDC", "true").env("ARM_OIDC_TOKEN", "brief");
+    // The fleet waits for something slow, as it would for its clusters.
+    tf.config(&FLEET.replace("\n}", "\n  depends_on = [terraform_data.slow]\n}")).append(
+        r#"resource "terraform_data" "slow" {
+             provisioner "local-exec" { command = "until [ -e done ]; do sleep 0.05; done" }
+           }"#,
+    );
+    tf.run(&["plan", "-out=saved"]).assert_success();
+    emulator.clear_requests();
+    let mut apply = tf.start_apply(&["saved"]);
+    apply.wait_for("a sign-in", || sign_ins(&emulator).iter().any(|it| it.status == Some(200)));
+    emulator.scenario(r#"sign_in.federated_tokens = ["another"]"#);
+    tf.file("done", "");
+    apply.wait().assert_success();
+    assert_eq!(emulator.get("")["name"], FLEET_NAME);
 }
 
 #[test]
