@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::ops::RangeInclusive;
+use std::str::FromStr;
 
 use super::spelling::excerpt;
 
@@ -78,6 +79,15 @@ fn whole_number(text: &str, allowed: RangeInclusive<u32>) -> Option<u32> {
     let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
     let number = whole.parse().ok()?;
     (fraction.bytes().all(|digit| digit == b'0') && allowed.contains(&number)).then_some(number)
+}
+
+/// Reads a limit that the service has stored, whatever its kind.
+impl FromStr for Limit {
+    type Err = LimitError;
+
+    fn from_str(text: &str) -> Result<Self, LimitError> {
+        Self::failures(text)
+    }
 }
 
 impl fmt::Display for Limit {

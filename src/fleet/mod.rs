@@ -1,6 +1,7 @@
 //! The rules of a fleet, as pure functions: no I/O and no Terraform.
 
 pub mod health;
+mod json;
 pub mod keyword;
 pub mod labels;
 mod limit;

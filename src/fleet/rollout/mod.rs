@@ -1,34 +1,18 @@
 //! Which members each stage and group of a rollout reaches.
 
+mod strategy;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
+
+pub use strategy::{GateKind, GateRule, Group, Position, Stage, Strategy, Timing};
 
 use super::spelling::nearest;
 use super::{Limit, Member, Selector, Truth};
 
 /// The service's name for the stage and the group of a run that has no strategy.
 pub const DEFAULT_NAME: &str = "default";
-
-/// A stage as it is configured. With a selector and no groups, it has one group of its own name.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Stage {
-    pub name: String,
-    pub max_concurrency: Option<Limit>,
-    /// Narrows the members that the groups choose from.
-    pub member_selector: Option<Selector>,
-    pub groups: Vec<Group>,
-}
-
-/// A group as it is configured.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Group {
-    pub name: String,
-    pub max_concurrency: Option<Limit>,
-    /// Chooses members in place of the group's name.
-    pub member_selector: Option<Selector>,
-}
 
 /// Where a rollout's members go. Stages and groups keep their order, and members are sorted.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -75,7 +59,8 @@ pub struct EmptyGroup {
 /// is in the service's default stage.
 pub fn plan(members: &[Member], stages: &[Stage]) -> Plan {
     let roster = Roster::new(members);
-    let default = [Stage { name: DEFAULT_NAME.to_owned(), ..Stage::default() }];
+    let own = Group { name: DEFAULT_NAME.to_owned(), ..Group::default() };
+    let default = [Stage { own, ..Stage::default() }];
     let matched: Vec<(&Stage, Vec<Match<'_>>)> = if stages.is_empty() {
         default.iter().map(|stage| (stage, vec![roster.whole_stage(stage)])).collect()
     } else {
@@ -101,7 +86,7 @@ pub fn plan(members: &[Member], stages: &[Stage]) -> Plan {
     let mut empty_groups: Vec<_> = groups()
         .filter(|(_, group)| group.surely.is_empty() && group.perhaps.is_empty())
         .map(|(stage, group)| EmptyGroup {
-            stage: stage.name.clone(),
+            stage: stage.own.name.clone(),
             name: group.name.to_owned(),
             nearest: nearest(group.name, stray_groups.iter().copied())
                 .filter(|found| group.is_by_name && *found != group.name)
@@ -152,7 +137,7 @@ impl<'a> Roster<'a> {
     }
 
     fn groups_of(&self, stage: &'a Stage) -> Vec<Match<'a>> {
-        if stage.groups.is_empty() && stage.member_selector.is_some() {
+        if stage.groups.is_empty() && stage.own.member_selector.is_some() {
             return vec![self.whole_stage(stage)];
         }
         stage.groups.iter().map(|group| self.group(stage, group)).collect()
@@ -160,9 +145,9 @@ impl<'a> Roster<'a> {
 
     /// The service does not say what limits such a group. The stage's limit is the most it can be.
     fn whole_stage(&self, stage: &'a Stage) -> Match<'a> {
-        let max_concurrency = stage.max_concurrency;
-        let group = Match { name: &stage.name, max_concurrency, ..Match::default() };
-        group.filled(&self.all, &[&stage.member_selector])
+        let max_concurrency = stage.own.max_concurrency;
+        let group = Match { name: &stage.own.name, max_concurrency, ..Match::default() };
+        group.filled(&self.all, &[&stage.own.member_selector])
     }
 
     fn group(&self, stage: &Stage, group: &'a Group) -> Match<'a> {
@@ -174,7 +159,7 @@ impl<'a> Roster<'a> {
         };
         let max_concurrency = group.max_concurrency;
         Match { name: &group.name, max_concurrency, is_by_name, ..Match::default() }
-            .filled(candidates, &[&stage.member_selector, &group.member_selector])
+            .filled(candidates, &[&stage.own.member_selector, &group.member_selector])
     }
 }
 
@@ -196,7 +181,7 @@ impl<'a> Match<'a> {
 /// two agree.
 fn resolve(stage: &Stage, groups: &[Match<'_>]) -> PlannedStage {
     let agreed = |fewest: u64, most: u64| (fewest == most).then_some(most);
-    let limit = stage.max_concurrency.unwrap_or(Limit::DEFAULT_STAGE_CONCURRENCY);
+    let limit = stage.own.max_concurrency.unwrap_or(Limit::DEFAULT_STAGE_CONCURRENCY);
     let mut members: BTreeSet<_> = groups.iter().flat_map(|group| &group.surely).collect();
     let fewest = limit.resolve_concurrency(members.len());
     members.extend(groups.iter().flat_map(|group| &group.perhaps));
@@ -213,7 +198,7 @@ fn resolve(stage: &Stage, groups: &[Match<'_>]) -> PlannedStage {
             members: owned(&group.surely),
         }
     });
-    let name = stage.name.clone();
+    let name = stage.own.name.clone();
     PlannedStage { name, max_concurrency: agreed(fewest, most), groups: groups.collect() }
 }
 
@@ -221,7 +206,7 @@ fn why_unknown(stage: &Stage, group: &Match<'_>) -> String {
     format!(
         "whether it is in group {:?} of stage {:?} depends on the service's own labels \
          (fleet.azure.com/), which were not given",
-        group.name, stage.name
+        group.name, stage.own.name
     )
 }
 

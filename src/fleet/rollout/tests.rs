@@ -1,4 +1,5 @@
 use proptest::prelude::*;
+use proptest::strategy::Strategy;
 
 use super::*;
 use crate::fleet::Labels;
@@ -14,12 +15,11 @@ fn grouped(name: &str, group: &str, labels: &str) -> Member {
 fn group(name: &str, limit: &str, selector: &str) -> Group {
     let (max_concurrency, member_selector) =
         (Limit::concurrency(limit).ok(), selector.parse().ok());
-    Group { name: name.into(), max_concurrency, member_selector }
+    Group { name: name.into(), max_concurrency, member_selector, ..Group::default() }
 }
 
-fn stage(settings: Group, groups: &[Group]) -> Stage {
-    let Group { name, max_concurrency, member_selector } = settings;
-    Stage { name, max_concurrency, member_selector, groups: groups.to_vec() }
+fn stage(own: Group, groups: &[Group]) -> Stage {
+    Stage { own, groups: groups.to_vec(), ..Stage::default() }
 }
 
 /// A line for each group: `stage*concurrency/group*concurrency: members`.

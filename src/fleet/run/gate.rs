@@ -2,35 +2,8 @@
 
 use std::fmt;
 
-use serde_json::Value;
-
 use super::{State, tree};
-use crate::fleet::keyword::Keyword;
-
-/// Which side of its stage or group a gate is on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Timing {
-    Before,
-    After,
-}
-
-/// A place for gates. It displays as `before stage "canary"`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Position {
-    pub stage: String,
-    /// `None` for a gate of the stage itself.
-    pub group: Option<String>,
-    pub timing: Timing,
-}
-
-/// What ends a gate.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum GateKind {
-    /// A person. A kind that is not known counts as this, so that nobody waits for it in vain.
-    Approval,
-    /// The clock, at a time such as `Monday 09:00 +01:00`.
-    ScheduledStart(String),
-}
+use crate::fleet::rollout::{GateKind, GateRule, Position, Strategy, Timing};
 
 /// A gate of a run.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -73,25 +46,28 @@ impl Gate {
 }
 
 /// Every gate of `run`, in order. Only `strategy` says of which kind each is.
-pub(super) fn collect(run: &tree::Run, strategy: &Value) -> Vec<Gate> {
+pub(super) fn collect(run: &tree::Run, strategy: &Strategy) -> Vec<Gate> {
+    let rules: Vec<_> = strategy.gates().collect();
+    let kind = |position: &Position, index| {
+        let (_, rules) = rules.iter().find(|(at, _)| at == position)?;
+        rules.get(index).map(GateRule::kind)
+    };
     let mut all = Vec::new();
     for (stage_index, stage) in run.stages.iter().enumerate() {
-        let stage_settings = named(&strategy["stages"], &stage.name);
-        let groups = stage.groups.iter().map(|group| {
-            let settings = named(&stage_settings["groups"], &group.name);
-            (Some(&group.name), &group.gates, &group.status, settings)
-        });
-        let own = (None, &stage.gates, &stage.status, stage_settings);
-        for (group, gates, status, settings) in std::iter::once(own).chain(groups) {
+        let groups = stage.groups.iter().map(|it| (Some(&it.name), &it.gates, &it.status));
+        for (group, gates, status) in
+            [(None, &stage.gates, &stage.status)].into_iter().chain(groups)
+        {
             let is_bypassed = [&stage.status.state, &status.state].contains(&&State::Skipped);
-            for (timing, gates, settings) in [
-                (Timing::Before, &gates.before_gates, &settings["beforeGates"]),
-                (Timing::After, &gates.after_gates, &settings["afterGates"]),
-            ] {
+            for (timing, gates) in
+                [(Timing::Before, &gates.before_gates), (Timing::After, &gates.after_gates)]
+            {
+                let position =
+                    Position { stage: stage.name.clone(), group: group.cloned(), timing };
                 all.extend(gates.iter().enumerate().map(|(index, gate)| Gate {
-                    position: Position { stage: stage.name.clone(), group: group.cloned(), timing },
+                    position: position.clone(),
                     display_name: gate.display_name.clone(),
-                    kind: kind(&settings[index]),
+                    kind: kind(&position, index).unwrap_or_default(),
                     id: gate.gate_id.clone(),
                     state: match &gate.status.state {
                         State::NotStarted if is_bypassed => State::Skipped,
@@ -105,40 +81,6 @@ pub(super) fn collect(run: &tree::Run, strategy: &Value) -> Vec<Gate> {
     }
     all.sort_by_key(Gate::order);
     all
-}
-
-fn named<'a>(list: &'a Value, name: &str) -> &'a Value {
-    list.as_array().into_iter().flatten().find(|item| item["name"] == name).unwrap_or(&Value::Null)
-}
-
-fn kind(settings: &Value) -> GateKind {
-    if !settings["type"].as_str().is_some_and(|kind| kind.eq_ignore_ascii_case("ScheduledStart")) {
-        return GateKind::Approval;
-    }
-    let schedule = &settings["scheduledStartConfiguration"];
-    let parts = ["startDay", "startTime", "utcOffset"].map(|part| schedule[part].as_str());
-    GateKind::ScheduledStart(parts.into_iter().flatten().collect::<Vec<_>>().join(" "))
-}
-
-impl Keyword for Timing {
-    const ALL: &[Self] = &[Self::Before, Self::After];
-
-    fn as_str(self) -> &'static str {
-        match self {
-            Self::Before => "Before",
-            Self::After => "After",
-        }
-    }
-}
-
-impl fmt::Display for Position {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ", self.timing.as_str().to_lowercase())?;
-        if let Some(group) = &self.group {
-            write!(f, "group {group:?} of ")?;
-        }
-        write!(f, "stage {:?}", self.stage)
-    }
 }
 
 impl fmt::Display for Gate {

@@ -13,10 +13,12 @@ use std::fmt;
 use serde::Deserialize;
 use serde_json::Value;
 
-pub use gate::{Gate, GateKind, Position, Timing};
+pub use gate::Gate;
 pub use progress::Event;
 pub use skip::{Skip, SkipKind, Standing};
 pub use state::State;
+
+use super::rollout::{GateKind, Position, Strategy, Timing};
 
 /// One snapshot of an update run.
 #[derive(Clone, Debug, Default)]
@@ -48,7 +50,7 @@ impl Run {
     pub fn from_arm(body: &Value) -> Result<Self, RunError> {
         let properties = &body["properties"];
         let tree = Option::<tree::Run>::deserialize(&properties["status"])?.unwrap_or_default();
-        let gates = gate::collect(&tree, &properties["strategy"]);
+        let gates = gate::collect(&tree, &Strategy::from_arm(body).unwrap_or_default());
         Ok(Self { tree, gates })
     }
 

@@ -1,8 +1,9 @@
 //! A run's `properties.status`, as ARM writes it.
 
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 
 use super::State;
+use crate::fleet::json::or_default;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
@@ -126,13 +127,4 @@ impl Error {
         let parts = own.chain(self.details.iter().map(Self::text));
         parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ")
     }
-}
-
-/// Reads null as if the field were absent.
-fn or_default<'de, D, T>(deserializer: D) -> Result<T, D::Error>
-where
-    D: Deserializer<'de>,
-    T: Deserialize<'de> + Default,
-{
-    Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }

@@ -1,15 +1,16 @@
 //! `aksfleet_auto_upgrade_profile`.
 
-use super::update_run::check_strategy_fleet;
+use super::blocks::stages;
 use crate::plugin::{Path, Value};
 use crate::provider::lifecycle::{self, ArmType, Definition, Parent};
-use crate::provider::schema::formats::{AnyText, ArmId, MINOR_VERSION, OneOf};
-use crate::provider::schema::{BlockDiagnostics, Field, Fields, ids};
+use crate::provider::schema::formats::{AnyText, MINOR_VERSION, OneOf};
+use crate::provider::schema::{Attribute, Block, BlockDiagnostics, Field, Fields, Flag, Text, ids};
 
 const TARGET_CHANNEL: &str = "TargetKubernetesVersion";
-const TARGET: &str = "target_kubernetes_version";
-const LONG_TERM_SUPPORT: &str = "long_term_support";
-const IMAGES: &str = "node_image_selection";
+const CHANNEL: Attribute<Text> = Attribute::new("channel");
+const TARGET: Attribute<Text> = Attribute::new("target_kubernetes_version");
+const LONG_TERM_SUPPORT: Attribute<Flag> = Attribute::new("long_term_support");
+const IMAGES: Attribute<Block> = Attribute::new("node_image_selection");
 
 pub struct AutoUpgradeProfile;
 
@@ -30,7 +31,7 @@ impl ArmType for AutoUpgradeProfile {
     fn fields(&self) -> Fields {
         Fields::new([
             Field::text(
-                "channel",
+                CHANNEL,
                 OneOf(&["Stable", "Rapid", "NodeImage", TARGET_CHANNEL, "SecurityPatch"]),
                 "What to follow. `Rapid` is the latest patch of the newest minor version, `Stable` \
                  that of the one before, and `TargetKubernetesVersion` that of \
@@ -39,13 +40,10 @@ impl ArmType for AutoUpgradeProfile {
             .arm("properties.channel")
             .required()
             .preview_value("SecurityPatch"),
-            Field::text(
-                "fleet_update_strategy_id",
-                ArmId([ids::UPDATE_STRATEGY]),
+            stages::strategy_id(
                 "The strategy that its runs follow. Without one, they upgrade every member, one \
                  at a time.",
             )
-            .arm("properties.updateStrategyId")
             .forces_replacement(),
             node_image_selection(),
             Field::flag("disabled", "Whether the service starts no runs for it.")
@@ -68,7 +66,7 @@ impl ArmType for AutoUpgradeProfile {
         ])
         .and(last_trigger())
         .rule(check_channel)
-        .rule(check_strategy_fleet)
+        .rule(stages::check_fleet)
     }
 }
 
@@ -108,24 +106,24 @@ fn last_trigger() -> [Field; 5] {
 }
 
 fn check_channel(profile: &Value, report: &mut BlockDiagnostics) {
-    let Some(channel) = profile.text("channel") else { return };
+    let Some(channel) = CHANNEL.known(profile) else { return };
     if channel == TARGET_CHANNEL {
-        if profile.get(TARGET).is_null() {
+        if TARGET.of(profile).is_null() {
             let why = format!("The channel {TARGET_CHANNEL} needs a {TARGET}, such as \"1.33\".");
             report.refuse(Path::to(TARGET), why);
         }
         return;
     }
     let uses = [
-        (TARGET, profile.get(TARGET).is_set()),
-        (LONG_TERM_SUPPORT, profile.get(LONG_TERM_SUPPORT).is_true()),
+        (TARGET.name, TARGET.of(profile).is_known()),
+        (LONG_TERM_SUPPORT.name, LONG_TERM_SUPPORT.is_true(profile)),
     ];
     for (name, _) in uses.into_iter().filter(|(_, is_used)| *is_used) {
         let why = format!("{name} needs channel = \"{TARGET_CHANNEL}\", and not {channel}.");
         report.refuse(Path::to(name), why);
     }
     // The API's definition allows this, so an imported profile may have it.
-    if channel == "NodeImage" && profile.block(IMAGES).is_set() {
+    if channel == "NodeImage" && IMAGES.of(profile).is_set() {
         report.warn(
             Path::to(IMAGES).index(0),
             "The NodeImage channel chooses its own images",

@@ -47,7 +47,7 @@ impl Step for Approval {
         planned: &Value,
     ) -> Diagnostics {
         let mut warnings = preview::of_approval(session, planned).await;
-        if !prior.is_null() && prior.get(arguments::RUN) != planned.get(arguments::RUN) {
+        if !prior.is_null() && arguments::RUN.of(prior) != arguments::RUN.of(planned) {
             warnings.push(Diagnostic::warning(
                 "An approval carries over to another run",
                 "This approval was given for the run before. If it stays in the configuration, \

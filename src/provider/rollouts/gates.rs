@@ -2,15 +2,20 @@
 
 use async_trait::async_trait;
 
-use super::run::arguments::RUN;
+use super::blocks::run_status::STATE;
+use super::run::arguments::{DISPLAY_NAME, GROUP, RUN, STAGE, TIMING};
 use super::step::gate_exports;
 use crate::arm::Collection;
 use crate::plugin::{DataSource, Diagnostic, Diagnostics, Path, Value};
 use crate::provider::schema::formats::{ArmId, OneOf};
-use crate::provider::schema::{BlockDiagnostics, Declared, Field, Fields, Timeout, ids};
+use crate::provider::schema::ids::{self, FLEET_ID, NAME};
+use crate::provider::schema::{
+    Attribute, BlockDiagnostics, Blocks, Declared, Field, Fields, Timeout,
+};
 use crate::provider::session::Session;
 use crate::provider::session::errors::failed_to;
 
+const GATES: Attribute<Blocks> = Attribute::new("gates");
 const STATES: OneOf = OneOf(&["Pending", "Completed", "Skipped"]);
 
 pub struct Gates(Fields);
@@ -19,13 +24,13 @@ impl Gates {
     pub fn new() -> Self {
         let fields = Fields::new([
             Field::text(
-                ids::FLEET_ARGUMENT,
+                FLEET_ID,
                 ArmId([ids::FLEET]),
                 "The fleet. It may be left out when `update_run_id` is set.",
             ),
             Field::text(RUN, ArmId([ids::UPDATE_RUN]), "Only the gates of this run."),
-            Field::text("state", STATES, "Only the gates in this state."),
-            Field::blocks("gates", "What was found, by run, stage and group name.", gate())
+            Field::text(STATE, STATES, "Only the gates in this state."),
+            Field::blocks(GATES, "What was found, by run, stage and group name.", gate())
                 .computed(),
             Timeout::block(&[Timeout::READ]),
         ]);
@@ -35,8 +40,8 @@ impl Gates {
 
 fn gate() -> Fields {
     Fields::new(gate_exports()).and([
-        Field::output("name", "The name that the service gave it.").arm("name"),
-        Field::output("state", "`Pending`, `Completed` or `Skipped`.").arm("properties.state"),
+        Field::output(NAME, "The name that the service gave it.").arm("name"),
+        Field::output(STATE, "`Pending`, `Completed` or `Skipped`.").arm("properties.state"),
         Field::output(RUN, "Its run.").arm("properties.target.id"),
         Field::output("scheduled_start_time", "When a scheduled gate lets the run go on.")
             .arm("properties.scheduledStartProperties.absoluteStartTime")
@@ -45,11 +50,10 @@ fn gate() -> Fields {
 }
 
 fn check_scope(config: &Value, report: &mut BlockDiagnostics) {
-    const FLEET: &str = ids::FLEET_ARGUMENT;
-    if config.get(FLEET).is_null() && config.get(RUN).is_null() {
-        report.refuse(Path::default(), format!("Set {FLEET}, {RUN} or both."));
+    if FLEET_ID.of(config).is_null() && RUN.of(config).is_null() {
+        report.refuse(Path::default(), format!("Set {FLEET_ID}, {RUN} or both."));
     }
-    let both = ids::known(config, RUN).zip(ids::known(config, FLEET));
+    let both = ids::known(config, RUN).zip(ids::known(config, FLEET_ID));
     if let Some((run, fleet)) = both.filter(|(run, fleet)| run.root() != *fleet) {
         report.refuse(Path::to(RUN), format!("The run is in {}, not in {fleet}.", run.root()));
     }
@@ -77,10 +81,10 @@ impl DataSource<Session> for Gates {
         let run = ids::known(config, RUN);
         let fleet = match &run {
             Some(run) => run.root(),
-            None => ids::required(config, ids::FLEET_ARGUMENT, ids::FLEET)?,
+            None => ids::required(config, FLEET_ID, ids::FLEET)?,
         };
         let mut collection = Collection::children(&fleet, ids::collection(ids::GATE));
-        if let Some(state) = self.0.clean(config).text("state") {
+        if let Some(state) = STATE.known(&self.0.clean(config)) {
             collection = collection.filter(format!("state eq {state}"));
         }
         let azure = session.azure(Timeout::READ.of(config))?;
@@ -91,9 +95,9 @@ impl DataSource<Session> for Gates {
         let mut gates: Vec<_> = bodies.iter().map(|body| fields.read(body)).collect();
         gates.retain(|gate| run.is_none() || ids::known(gate, RUN) == run);
         gates.sort_by_cached_key(|gate| {
-            [RUN, "stage", "group", "timing", "display_name", "name"]
-                .map(|key| gate.text(key).map(str::to_lowercase))
+            [RUN, STAGE, GROUP, TIMING, DISPLAY_NAME, NAME]
+                .map(|key| key.known(gate).map(str::to_lowercase))
         });
-        Ok(self.0.answer(config, &Value::object([("gates", Value::List(gates))])))
+        Ok(self.0.answer(config, &Value::object([GATES.is(Value::List(gates))])))
     }
 }

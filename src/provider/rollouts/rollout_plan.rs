@@ -1,8 +1,8 @@
 //! `provider::aksfleet::rollout_plan`.
 
-use super::blocks::stages;
+use super::blocks::stages::{self, STAGE};
 use crate::fleet::Selector;
-use crate::fleet::rollout::{self, Plan, Stage};
+use crate::fleet::rollout::{self, Plan, Strategy};
 use crate::plugin::{Function, FunctionError, Parameter, Signature, Type, Value};
 use crate::provider::members::argument::{self as members, Needs};
 use crate::provider::schema::functions::{
@@ -66,27 +66,28 @@ impl Function for RolloutPlan {
 
     fn call(&self, arguments: &[Value]) -> Result<Value, FunctionError> {
         let declared = Fields::new([stages::blocks()]).rule(stages::check_names);
-        let stages = argument(arguments, 1, |given| literal::blocks(declared, "stage", given))?;
-        let stages = stages::read(&stages);
-        let needs = needs(stages.as_deref().unwrap_or_default());
+        let stages = argument(arguments, 1, |given| literal::blocks(declared, STAGE.name, given))?;
+        let strategy = stages::read(&Value::object([STAGE.is(stages)]));
+        let needs = strategy.as_ref().map(needs).unwrap_or_default();
         let members = argument(arguments, 0, |given| members::read(given, &needs))?;
-        let Some((mut members, stages)) = members.zip(stages) else { return Ok(Value::Unknown) };
+        let Some((mut members, strategy)) = members.zip(strategy) else {
+            return Ok(Value::Unknown);
+        };
 
         let on_arc = arguments.first().map(members::on_arc).unwrap_or_default();
         members.retain(|member| !on_arc.contains(member.name.as_str()));
-        let mut plan = rollout::plan(&members, &stages);
+        let mut plan = rollout::plan(&members, &strategy.stages);
         plan.unassigned_members.extend(on_arc.into_iter().map(str::to_owned));
         plan.unassigned_members.sort();
         Ok(result(plan))
     }
 }
 
-fn needs(stages: &[Stage]) -> Needs<'_> {
-    let of_groups = || stages.iter().flat_map(|stage| &stage.groups).map(|it| &it.member_selector);
-    let selectors = stages.iter().map(|stage| &stage.member_selector).chain(of_groups());
+fn needs(strategy: &Strategy) -> Needs<'_> {
+    let mut groups = strategy.stages.iter().flat_map(|stage| &stage.groups);
     Needs {
-        group: of_groups().any(Option::is_none),
-        label_keys: selectors.flatten().flat_map(Selector::keys).collect(),
+        group: groups.any(|group| group.member_selector.is_none()),
+        label_keys: strategy.selectors().flat_map(Selector::keys).collect(),
         ..Needs::default()
     }
 }

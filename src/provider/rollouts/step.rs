@@ -6,7 +6,7 @@ use super::blocks::run_status;
 use super::run::{Rollout, arguments};
 use crate::arm::ResourceId;
 use crate::fleet::keyword::Keyword;
-use crate::fleet::run::{Gate, GateKind, Run, RunMember, State};
+use crate::fleet::run::{Gate, Run, RunMember};
 use crate::plugin::{Diagnostic, Diagnostics, Failure, Plan, Resource, Stored, Value};
 use crate::provider::schema::formats::AnyText;
 use crate::provider::schema::{Declared, Field, Fields, Timeout};
@@ -185,11 +185,6 @@ impl<S: Step> Resource<Session> for StepResource<S> {
     }
 }
 
-/// The run's state in a resource's.
-pub fn state_in(value: &Value) -> State {
-    value.text("state").map(|state| state.to_owned().into()).unwrap_or_default()
-}
-
 /// Where a gate is and what it is, as exports.
 pub fn gate_exports() -> [Field; 6] {
     const PLACE: &str = "properties.target.updateRunProperties";
@@ -220,14 +215,10 @@ fn progress_fields() -> [Field; 4] {
 }
 
 fn pending_gate(gate: &Gate) -> Value {
-    let kind = match gate.kind {
-        GateKind::Approval => "Approval",
-        GateKind::ScheduledStart(_) => "ScheduledStart",
-    };
     Value::object([
         ("id", gate.id.clone().into()),
         ("display_name", gate.display_name.clone().into()),
-        ("type", kind.into()),
+        ("type", gate.kind.as_str().into()),
         ("stage", gate.position.stage.as_str().into()),
         ("group", gate.position.group.clone().into()),
         ("timing", gate.position.timing.as_str().into()),

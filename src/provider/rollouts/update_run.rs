@@ -3,17 +3,15 @@
 use async_trait::async_trait;
 use serde_json::Value as Json;
 
+use super::blocks::run_status::{STATE, state_in};
 use super::blocks::{cluster_update, run_status, stages};
 use super::run::{Rollout, coverage};
-use super::step::state_in;
 use crate::fleet::run::State;
 use crate::plugin::{Diagnostic, Path, Value};
 use crate::provider::lifecycle::{self, ArmType, Definition, Deletion, Parent, ResourcePlan};
-use crate::provider::schema::formats::{AnyText, ArmId};
-use crate::provider::schema::{BlockDiagnostics, Field, Fields, ids};
+use crate::provider::schema::formats::AnyText;
+use crate::provider::schema::{Field, Fields, ids};
 use crate::provider::session::errors::{named, some_of};
-
-const STRATEGY: &str = "fleet_update_strategy_id";
 
 pub struct UpdateRun;
 
@@ -37,19 +35,16 @@ impl ArmType for UpdateRun {
     fn fields(&self) -> Fields {
         Fields::new([
             cluster_update::block(),
-            Field::text(
-                STRATEGY,
-                ArmId([ids::UPDATE_STRATEGY]),
+            stages::strategy_id(
                 "The strategy whose stages the run copies, in place of `stage` blocks. With \
                  neither, the run upgrades every member, one at a time.",
-            )
-            .arm("properties.updateStrategyId"),
+            ),
             stages::blocks(),
             lifecycle::force_destroy(
                 "Whether the run may be stopped and deleted while it is under way, and replaced \
                  when it is edited after it has started.",
             ),
-            Field::output("state", run_status::STATES).arm("properties.status.status.state"),
+            Field::output(STATE, run_status::STATES).arm("properties.status.status.state"),
             run_status::tree(),
             Field::list(
                 "selected_node_image_versions",
@@ -68,7 +63,7 @@ impl ArmType for UpdateRun {
             .arm("properties.autoUpgradeProfileId"),
         ])
         .rule(stages::check_names)
-        .rule(check_strategy)
+        .rule(stages::check_one_source)
     }
 
     /// The service shows a copy of the strategy beside its id, and refuses to be sent both.
@@ -86,8 +81,7 @@ impl ArmType for UpdateRun {
         coverage::warn_of_gaps(plan).await;
         let changed: Vec<_> = plan.changed().iter().map(|field| field.name).collect();
         // Another name or fleet is another run, and deleting this one has a guard of its own.
-        let is_another_run =
-            ["name", ids::FLEET_ARGUMENT].iter().any(|name| changed.contains(name));
+        let is_another_run = plan.changes(ids::NAME) || plan.changes(ids::FLEET_ID);
         let Some(refusal) =
             self.frozen(plan.prior).filter(|_| !changed.is_empty() && !is_another_run)
         else {
@@ -113,8 +107,8 @@ impl ArmType for UpdateRun {
 
     fn frozen(&self, run: &Value) -> Option<Diagnostic> {
         let state =
-            run.text("state").map(|_| state_in(run)).filter(|state| *state != State::NotStarted)?;
-        let name = run.text("name").unwrap_or_default();
+            STATE.known(run).map(|_| state_in(run)).filter(|state| *state != State::NotStarted)?;
+        let name = ids::NAME.known(run).unwrap_or_default();
         let detail = format!(
             "The run is {state}, and the service takes no change once a run has started. Undo the \
              change, or give the changed run a new name, such as \"{name}-2\". To replace this \
@@ -135,24 +129,5 @@ impl ArmType for UpdateRun {
         }
         // What a delete does to a cluster in mid-upgrade is unknown, so those finish first.
         rollout.stop().await
-    }
-}
-
-fn check_strategy(run: &Value, report: &mut BlockDiagnostics) {
-    if run.get(STRATEGY).is_set() && !run.get("stage").items().is_empty() {
-        report.refuse(
-            Path::to(STRATEGY),
-            format!("Give either {STRATEGY} or stage blocks, not both."),
-        );
-    }
-    check_strategy_fleet(run, report);
-}
-
-/// A strategy can serve only its own fleet.
-pub fn check_strategy_fleet(block: &Value, report: &mut BlockDiagnostics) {
-    let ids = ids::known(block, STRATEGY).zip(ids::known(block, ids::FLEET_ARGUMENT));
-    if let Some((strategy, fleet)) = ids.filter(|(strategy, fleet)| strategy.root() != *fleet) {
-        let why = format!("The strategy is in {}. It must be in {fleet}.", strategy.root());
-        report.refuse(Path::to(STRATEGY), why);
     }
 }

@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 
+use super::blocks::run_status::state_in;
 use super::run::{Consent, Rollout, arguments, preview};
-use super::step::{Step, StepResource, state_in};
+use super::step::{Step, StepResource};
 use crate::arm::ResourceId;
 use crate::fleet::run::{Run, State};
 use crate::plugin::{Diagnostic, Diagnostics, Path, Value};

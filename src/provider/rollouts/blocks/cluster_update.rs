@@ -4,9 +4,14 @@ use serde_json::json;
 
 use crate::plugin::{Path, Value};
 use crate::provider::schema::formats::{KUBERNETES_VERSION, OneOf, Parsed};
-use crate::provider::schema::{BlockDiagnostics, Codec, Field, Fields};
+use crate::provider::schema::{
+    Attribute, Block, BlockDiagnostics, Codec, Field, Fields, Text, Texts,
+};
 
-const CUSTOM_IMAGES: &str = "custom_node_image_versions";
+pub const CLUSTER_UPDATE: Attribute<Block> = Attribute::new("managed_cluster_update");
+pub const VERSION: Attribute<Text> = Attribute::new("kubernetes_version");
+const TYPE: Attribute<Text> = Attribute::new("type");
+const CUSTOM_IMAGES: Attribute<Texts> = Attribute::new("custom_node_image_versions");
 
 /// ARM wraps each image version in an object.
 pub const IMAGES: Codec = Codec {
@@ -32,7 +37,7 @@ const IMAGE: Parsed = Parsed {
 pub fn block() -> Field {
     let upgrade = Fields::new([
         Field::text(
-            "type",
+            TYPE,
             OneOf(&["Full", "ControlPlaneOnly", "NodeImageOnly"]),
             "What to upgrade: the control plane and the nodes, the control plane alone, or only \
              the nodes' images.",
@@ -40,7 +45,7 @@ pub fn block() -> Field {
         .arm("type")
         .required(),
         Field::text(
-            "kubernetes_version",
+            VERSION,
             KUBERNETES_VERSION,
             "The target. `NodeImageOnly` takes none, and the other types need one.",
         )
@@ -48,7 +53,7 @@ pub fn block() -> Field {
     ]);
     let images = Fields::new([
         Field::text(
-            "type",
+            TYPE,
             OneOf(&["Latest", "Consistent", "Custom"]),
             "The newest image in each cluster's region, the newest that all regions have, or those \
              named here.",
@@ -70,15 +75,15 @@ pub fn block() -> Field {
         )
         .arm("nodeImageSelection"),
     ];
-    Field::block("managed_cluster_update", "What is done to each cluster.", fields)
+    Field::block(CLUSTER_UPDATE, "What is done to each cluster.", fields)
         .arm("properties.managedClusterUpdate")
         .required()
 }
 
 fn check_version(upgrade: &Value, report: &mut BlockDiagnostics) {
-    let (at, version) = (Path::to("kubernetes_version"), upgrade.get("kubernetes_version"));
-    match upgrade.text("type") {
-        Some("NodeImageOnly") if version.is_set() => {
+    let (at, version) = (VERSION, VERSION.of(upgrade));
+    match TYPE.known(upgrade) {
+        Some("NodeImageOnly") if version.is_known() => {
             report.refuse(
                 at,
                 "A NodeImageOnly upgrade takes no kubernetes_version. Full and ControlPlaneOnly \
@@ -93,8 +98,8 @@ fn check_version(upgrade: &Value, report: &mut BlockDiagnostics) {
 }
 
 fn check_images(selection: &Value, report: &mut BlockDiagnostics) {
-    let (at, images) = (Path::to(CUSTOM_IMAGES), selection.get(CUSTOM_IMAGES));
-    match selection.text("type") {
+    let (at, images) = (Path::to(CUSTOM_IMAGES), CUSTOM_IMAGES.value(selection));
+    match TYPE.known(selection) {
         Some("Custom") if images.is_empty() => {
             report.refuse(at, format!("Custom needs at least one image in {CUSTOM_IMAGES}."));
         }

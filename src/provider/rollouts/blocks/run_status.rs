@@ -1,11 +1,20 @@
 //! The `status` that an update run exports: ARM's tree of stages, groups, gates and members.
 
+use crate::fleet::run::State;
+use crate::plugin::Value;
 use crate::provider::lifecycle;
 use crate::provider::schema::formats::ArmId;
-use crate::provider::schema::{Field, Fields, ids};
+use crate::provider::schema::{Attribute, Field, Fields, Text, ids};
+
+pub const STATE: Attribute<Text> = Attribute::new("state");
 
 pub const STATES: &str = "`NotStarted`, `Running`, `Pending`, `Stopping`, `Stopped`, `Skipped`, \
                           `Failed` or `Completed`.";
+
+/// The run's state in a resource's.
+pub fn state_in(value: &Value) -> State {
+    STATE.known(value).map(|state| state.to_owned().into()).unwrap_or_default()
+}
 
 pub fn tree() -> Field {
     let member = node([
@@ -59,7 +68,7 @@ fn scope(own: impl IntoIterator<Item = Field>) -> Fields {
 /// Anything that has a state.
 fn node(own: impl IntoIterator<Item = Field>) -> Fields {
     Fields::new(own).and([
-        Field::output("state", STATES).arm("status.state"),
+        Field::output(STATE, STATES).arm("status.state"),
         Field::output("start_time", "When it started.").arm("status.startTime"),
         Field::output("completed_time", "When it ended.").arm("status.completedTime"),
         lifecycle::error("error", "Why it failed.").arm("status.error"),

@@ -1,19 +1,28 @@
 //! The `stage` blocks of a strategy or a run.
 
-use serde_json::Value as Json;
+use serde_json::json;
 
 use crate::fleet::Limit;
-use crate::fleet::rollout::{Group, Stage};
-use crate::plugin::{Path, Value};
-use crate::provider::schema::blocks::{each, optional};
+use crate::fleet::rollout::Strategy;
+use crate::plugin::Value;
 use crate::provider::schema::formats::{
-    CONCURRENCY, FAILURE_LIMIT, Length, Name, OneOf, Pattern, SelectorText,
+    ArmId, CONCURRENCY, FAILURE_LIMIT, Length, Name, OneOf, Pattern, SelectorText,
 };
-use crate::provider::schema::{BlockDiagnostics, Field, Fields};
+use crate::provider::schema::ids::{self, NAME};
+use crate::provider::schema::{Attribute, BlockDiagnostics, Blocks, Field, Fields, Text};
+
+pub const STAGE: Attribute<Blocks> = Attribute::new("stage");
+pub const STRATEGY_ID: Attribute<Text> = Attribute::new("fleet_update_strategy_id");
+const GROUP: Attribute<Blocks> = Attribute::new("group");
+const SELECTOR: Attribute<Text> = Attribute::new("member_selector");
+const MAX_CONCURRENCY: Attribute<Text> = Attribute::new("max_concurrency");
+const GATE_TYPE: Attribute<Text> = Attribute::new("type");
+const START_DAY: Attribute<Text> = Attribute::new("start_day");
+const START_TIME: Attribute<Text> = Attribute::new("start_time");
+const OFFSET: Attribute<Text> = Attribute::new("utc_offset");
 
 const MOST_GROUPS: u32 = 50;
 const SCHEDULED: &str = "ScheduledStart";
-const SCHEDULE: [&str; 3] = ["start_day", "start_time", "utc_offset"];
 
 const DAY: OneOf =
     OneOf(&["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]);
@@ -28,7 +37,7 @@ const UTC_OFFSET: Pattern = Pattern {
 pub fn blocks() -> Field {
     let group = Fields::new([
         Field::text(
-            "name",
+            NAME,
             Name(50),
             "The group's name. Without a `member_selector`, it holds the members with this \
              `group`.",
@@ -41,7 +50,7 @@ pub fn blocks() -> Field {
     .and(gates("group"));
 
     let stage = Fields::new([
-        Field::text("name", Name(50), "The stage's name.").arm("name").required(),
+        Field::text(NAME, Name(50), "The stage's name.").arm("name").required(),
         Field::int(
             "after_stage_wait_in_seconds",
             0..=i32::MAX.into(),
@@ -51,7 +60,7 @@ pub fn blocks() -> Field {
         .default(0),
         selector("Narrows the stage to members with these labels. With no `group`, they form one."),
         Field::blocks(
-            "group",
+            GROUP,
             "Members that are upgraded side by side with the stage's other groups.",
             group,
         )
@@ -62,19 +71,18 @@ pub fn blocks() -> Field {
     .and(gates("stage"))
     .rule(check_groups);
 
-    Field::blocks("stage", "One step of the rollout. Stages run in the order written.", stage)
+    Field::blocks(STAGE, "One step of the rollout. Stages run in the order written.", stage)
         .arm("properties.strategy.stages")
 }
 
-/// The `stage` blocks in the body of a run or a strategy.
-pub fn in_body(body: &Json) -> Value {
-    Fields::new([blocks()]).read(body).get("stage").clone()
+/// The argument that names a strategy. The block that holds it needs the rule [`check_fleet`].
+pub fn strategy_id(description: &str) -> Field {
+    Field::text(STRATEGY_ID, ArmId([ids::UPDATE_STRATEGY]), description)
+        .arm("properties.updateStrategyId")
 }
 
 fn selector(description: &str) -> Field {
-    Field::text("member_selector", SelectorText, description)
-        .arm("memberSelector.byLabel")
-        .preview()
+    Field::text(SELECTOR, SelectorText, description).arm("memberSelector.byLabel").preview()
 }
 
 fn limits(scope: &str, default_concurrency: Limit) -> [Field; 2] {
@@ -84,7 +92,7 @@ fn limits(scope: &str, default_concurrency: Limit) -> [Field; 2] {
     let failures =
         format!("How many of the {scope}'s members may fail before it does. A share rounds up.");
     [
-        Field::text("max_concurrency", CONCURRENCY, concurrency)
+        Field::text(MAX_CONCURRENCY, CONCURRENCY, concurrency)
             .arm("maxConcurrency")
             .service_default(default_concurrency.to_string()),
         Field::text("max_allowed_failures", FAILURE_LIMIT, failures)
@@ -96,7 +104,7 @@ fn limits(scope: &str, default_concurrency: Limit) -> [Field; 2] {
 
 fn gates(scope: &str) -> [Field; 2] {
     let gate_type = |types, description| {
-        Field::text("type", OneOf(types), description).arm("type").default("Approval")
+        Field::text(GATE_TYPE, OneOf(types), description).arm("type").default("Approval")
     };
     let name =
         || Field::text("display_name", Length(1..=100), "What approvers see.").arm("displayName");
@@ -110,12 +118,12 @@ fn gates(scope: &str) -> [Field; 2] {
         .preview_value(SCHEDULED),
         name(),
         schedule(
-            Field::text("start_day", DAY, "The day on which a scheduled gate opens."),
+            Field::text(START_DAY, DAY, "The day on which a scheduled gate opens."),
             "startDay",
         ),
-        schedule(Field::text("start_time", TIME, "The time at which it opens."), "startTime"),
+        schedule(Field::text(START_TIME, TIME, "The time at which it opens."), "startTime"),
         schedule(
-            Field::text("utc_offset", UTC_OFFSET, "The time zone of that day and time."),
+            Field::text(OFFSET, UTC_OFFSET, "The time zone of that day and time."),
             "utcOffset",
         ),
     ]);
@@ -136,59 +144,41 @@ fn gates(scope: &str) -> [Field; 2] {
 }
 
 fn check_schedule(gate: &Value, report: &mut BlockDiagnostics) {
-    let Some(gate_type) = gate.text("type") else { return };
-    for name in SCHEDULE {
-        if gate_type == SCHEDULED && gate.get(name).is_null() {
-            report.refuse(Path::to(name), format!("A {SCHEDULED} gate needs {name}."));
-        } else if gate_type != SCHEDULED && gate.get(name).is_set() {
-            report.refuse(Path::to(name), format!("{name} needs type = \"{SCHEDULED}\"."));
+    let Some(gate_type) = GATE_TYPE.known(gate) else { return };
+    for part in [START_DAY, START_TIME, OFFSET] {
+        if gate_type == SCHEDULED && part.of(gate).is_null() {
+            report.refuse(part, format!("A {SCHEDULED} gate needs {part}."));
+        } else if gate_type != SCHEDULED && part.of(gate).is_known() {
+            report.refuse(part, format!("{part} needs type = \"{SCHEDULED}\"."));
         }
     }
 }
 
 fn check_groups(stage: &Value, report: &mut BlockDiagnostics) {
-    if stage.get("group").is_empty() && stage.get("member_selector").is_null() {
-        report.refuse(
-            Path::to("group"),
-            "A stage needs at least one group block, or a member_selector.",
-        );
+    if GROUP.value(stage).is_empty() && SELECTOR.of(stage).is_null() {
+        report.refuse(GROUP, "A stage needs at least one group block, or a member_selector.");
     }
-    let count = |scope: &Value| match Limit::concurrency(scope.text("max_concurrency")?) {
-        Ok(Limit::Count(count)) => Some(count),
-        _ => None,
+    let count = |scope| match MAX_CONCURRENCY.of(scope).parse().known()? {
+        Limit::Count(count) => Some(count),
+        Limit::Percent(_) => None,
     };
     let Some(most) = count(stage) else { return };
-    for (index, group) in stage.get("group").items().iter().enumerate() {
-        if count(group).is_some_and(|count| count > most) {
-            report.refuse(
-                Path::to("group").index(index).attribute("max_concurrency"),
-                format!("A group's max_concurrency may not be above its stage's, which is {most}."),
-            );
-        }
+    for (path, _) in GROUP.each(stage).filter(|(_, group)| count(group) > Some(most)) {
+        report.refuse(
+            path.attribute(MAX_CONCURRENCY),
+            format!("A group's max_concurrency may not be above its stage's, which is {most}."),
+        );
     }
 }
 
 /// Stage names are unique, and so are group names across all stages.
 pub fn check_names(block: &Value, report: &mut BlockDiagnostics) {
-    let stages = || {
-        block
-            .get("stage")
-            .items()
-            .iter()
-            .enumerate()
-            .map(|(index, stage)| (Path::to("stage").index(index), stage))
-    };
-    report.refuse_repeats(
-        stages().map(|(path, stage)| (path.attribute("name"), stage.text("name"))),
-        |name| {
-            format!("There is already a stage named {name:?}. Each stage needs a name of its own.")
-        },
-    );
-    let groups = stages().flat_map(|(path, stage)| {
-        let groups = stage.get("group").items().iter().enumerate();
-        groups.map(move |(index, group)| {
-            (path.attribute("group").index(index).attribute("name"), group.text("name"))
-        })
+    let stages = STAGE.each(block).map(|(path, stage)| (path.attribute(NAME), NAME.known(stage)));
+    report.refuse_repeats(stages, |name| {
+        format!("There is already a stage named {name:?}. Each stage needs a name of its own.")
+    });
+    let groups = STAGE.each(block).flat_map(|(outer, stage)| {
+        GROUP.each(stage).map(move |(at, it)| (outer.join(&at).attribute(NAME), NAME.known(it)))
     });
     report.refuse_repeats(groups, |name| {
         format!(
@@ -197,23 +187,31 @@ pub fn check_names(block: &Value, report: &mut BlockDiagnostics) {
     });
 }
 
-/// Reads a list of `stage` blocks. Gates, waits and failure limits may be unknown.
-pub fn read(blocks: &Value) -> Option<Vec<Stage>> {
-    each(blocks, |stage| {
-        let Group { name, max_concurrency, member_selector } = read_group(stage)?;
-        Some(Stage {
-            name,
-            max_concurrency,
-            member_selector,
-            groups: each(stage.get("group"), read_group)?,
-        })
-    })
+/// For a block that takes either a strategy or `stage` blocks.
+pub fn check_one_source(block: &Value, report: &mut BlockDiagnostics) {
+    if STRATEGY_ID.of(block).is_known() && STAGE.each(block).next().is_some() {
+        report.refuse(STRATEGY_ID, format!("Give either {STRATEGY_ID} or stage blocks, not both."));
+    }
+    check_fleet(block, report);
 }
 
-fn read_group(block: &Value) -> Option<Group> {
-    Some(Group {
-        name: block.text("name")?.to_owned(),
-        max_concurrency: optional(block, "max_concurrency", |text| Limit::concurrency(text).ok())?,
-        member_selector: optional(block, "member_selector", |text| text.parse().ok())?,
-    })
+/// A strategy can serve only its own fleet.
+pub fn check_fleet(block: &Value, report: &mut BlockDiagnostics) {
+    let ids = ids::known(block, STRATEGY_ID).zip(ids::known(block, ids::FLEET_ID));
+    if let Some((strategy, fleet)) = ids.filter(|(strategy, fleet)| strategy.root() != *fleet) {
+        let why = format!("The strategy is in {}. It must be in {fleet}.", strategy.root());
+        report.refuse(STRATEGY_ID, why);
+    }
+}
+
+/// The `stage` blocks of `block`, unless it is not known whom they reach. A gate, wait or failure
+/// limit that is unknown is left out.
+pub fn read(block: &Value) -> Option<Strategy> {
+    let is_known = |scope| {
+        [NAME, SELECTOR, MAX_CONCURRENCY].iter().all(|it| !it.of(scope).is_unknown()).then_some(())
+    };
+    STAGE.read(block, |stage| is_known(stage).and(GROUP.read(stage, is_known)))?;
+    let mut body = json!({});
+    Fields::new([blocks()]).write(block, &mut body);
+    Strategy::from_arm(&body).ok()
 }

@@ -6,7 +6,8 @@ use serde_json::json;
 
 use super::{Goal, Rollout, Snapshot, WaitFor, listed};
 use crate::arm::Write;
-use crate::fleet::run::{Gate, Position, Run, State};
+use crate::fleet::rollout::Position;
+use crate::fleet::run::{Gate, Run, State};
 use crate::plugin::Diagnostic;
 use crate::provider::schema::formats::ArmId;
 use crate::provider::schema::ids;

@@ -4,19 +4,26 @@ use jiff::SignedDuration;
 
 use super::{GateAddress, Goal, WaitFor};
 use crate::arm::ResourceId;
-use crate::fleet::keyword::Keyword;
-use crate::fleet::run::{Position, Skip, SkipKind, Timing};
+use crate::fleet::rollout::Position;
+use crate::fleet::run::Skip;
 use crate::plugin::{Diagnostic, Value};
-use crate::provider::schema::formats::{ArmId, Format, Length, Name, OneOf};
-use crate::provider::schema::{Field, ids};
+use crate::provider::schema::formats::{ArmId, Length, Name, OneOf};
+use crate::provider::schema::ids::{self, NAME};
+use crate::provider::schema::{Attribute, Blocks, Field, Flag, Text};
 
-pub const RUN: &str = "update_run_id";
+pub const RUN: Attribute<Text> = Attribute::new("update_run_id");
+pub const SKIP: Attribute<Blocks> = Attribute::new("skip");
+pub const TYPE: Attribute<Text> = Attribute::new("type");
+pub const STAGE: Attribute<Text> = Attribute::new("stage");
+pub const GROUP: Attribute<Text> = Attribute::new("group");
+pub const TIMING: Attribute<Text> = Attribute::new("timing");
+pub const DISPLAY_NAME: Attribute<Text> = Attribute::new("display_name");
+pub const ALLOW_FAILED_MEMBERS: Attribute<Flag> = Attribute::new("allow_failed_members");
+const WAIT_FOR: Attribute<Text> = Attribute::new("wait_for");
 
 /// The default limit on following a run.
 pub const DAY: SignedDuration = SignedDuration::from_hours(24);
 
-const WAIT_FOR: OneOf = OneOf(&["started", "gate", "completed"]);
-const TIMING: OneOf = OneOf(&["Before", "After"]);
 const SKIP_KIND: OneOf = OneOf(&["Member", "Group", "Stage", "AfterStageWait"]);
 
 pub fn run_field(description: &str) -> Field {
@@ -34,9 +41,9 @@ fn goal_fields(at_later_gates: &str) -> [Field; 2] {
          its next open approval. `completed` waits for its end, {at_later_gates}."
     );
     [
-        Field::text("wait_for", WAIT_FOR, wait_for).default("gate"),
+        Field::text(WAIT_FOR, OneOf(&["started", "gate", "completed"]), wait_for).default("gate"),
         Field::flag(
-            "allow_failed_members",
+            ALLOW_FAILED_MEMBERS,
             "Whether a run that completes with failed members, as `max_allowed_failures` lets \
              it, counts as a success.",
         )
@@ -45,12 +52,8 @@ fn goal_fields(at_later_gates: &str) -> [Field; 2] {
 }
 
 pub fn goal(config: &Value) -> Goal {
-    let wait_for = match word(config, "wait_for", WAIT_FOR).as_deref() {
-        Some("started") => WaitFor::Started,
-        Some("completed") => WaitFor::Completed,
-        _ => WaitFor::Gate,
-    };
-    Goal { wait_for, allow_failed_members: config.get("allow_failed_members").is_true() }
+    let wait_for = WAIT_FOR.of(config).keyword().known().unwrap_or(WaitFor::Gate);
+    Goal { wait_for, allow_failed_members: ALLOW_FAILED_MEMBERS.is_true(config) }
 }
 
 /// What starting a run takes, other than the run.
@@ -60,23 +63,24 @@ pub fn start_fields() -> impl Iterator<Item = Field> {
 
 pub fn skip_blocks() -> Field {
     let fields = [
-        Field::text("type", SKIP_KIND, "What to skip.").required(),
-        Field::text("name", Name(50), "Its name. A wait has the name of its stage.").required(),
+        Field::text(TYPE, SKIP_KIND, "What to skip.").required(),
+        Field::text(NAME, Name(50), "Its name. A wait has the name of its stage.").required(),
     ];
     Field::blocks(
-        "skip",
+        SKIP,
         "A part of the run to pass over, with its gates. It can be added while the run is under \
          way, and cannot be undone. A cluster in mid-upgrade is not cut short.",
         fields,
     )
 }
 
+/// One `skip` block, unless a part of it is unknown.
+pub fn skip(block: &Value) -> Option<Skip> {
+    Some(Skip { kind: TYPE.of(block).keyword().known()?, name: NAME.known(block)?.to_owned() })
+}
+
 pub fn skips(config: &Value) -> Result<Vec<Skip>, Diagnostic> {
-    let read = |block: &Value| {
-        let kind = SkipKind::parse(&word(block, "type", SKIP_KIND)?).ok()?;
-        Some(Skip { kind, name: block.text("name")?.to_owned() })
-    };
-    let skips: Option<_> = config.get("skip").items().iter().map(read).collect();
+    let skips = SKIP.read(config, skip);
     skips.ok_or_else(|| Diagnostic::error("Invalid skip", "Each skip needs a type and a name."))
 }
 
@@ -87,13 +91,17 @@ pub fn gate_fields() -> [Field; 5] {
             "The run. Take it from the `aksfleet_update_run_execution`, or from the approval of \
              the gate before, so that those come first.",
         ),
-        Field::text("stage", Name(50), "The stage that has the gate, or whose group has it.")
+        Field::text(STAGE, Name(50), "The stage that has the gate, or whose group has it.")
             .required(),
-        Field::text("group", Name(50), "The group that has the gate, unless the stage has it."),
-        Field::text("timing", TIMING, "The side of the stage or group that the gate is on.")
-            .required(),
+        Field::text(GROUP, Name(50), "The group that has the gate, unless the stage has it."),
         Field::text(
-            "display_name",
+            TIMING,
+            OneOf(&["Before", "After"]),
+            "The side of the stage or group that the gate is on.",
+        )
+        .required(),
+        Field::text(
+            DISPLAY_NAME,
             Length(1..=100),
             "The gate's `display_name`. Only needed to tell two gates in one place apart.",
         ),
@@ -107,22 +115,16 @@ pub fn after_approval_fields() -> [Field; 2] {
 
 /// `None` while a part of the address is unknown.
 pub fn gate_address(config: &Value) -> Option<GateAddress> {
-    let optional =
-        |name| (!config.get(name).is_unknown()).then(|| config.text(name).map(Into::into));
     let position = Position {
-        stage: config.text("stage")?.to_owned(),
-        group: optional("group")?,
-        timing: Timing::parse(&word(config, "timing", TIMING)?).ok()?,
+        stage: STAGE.known(config)?.to_owned(),
+        group: GROUP.of(config).parse().optional()?,
+        timing: TIMING.of(config).keyword().known()?,
     };
-    Some(GateAddress { position, display_name: optional("display_name")? })
+    Some(GateAddress { position, display_name: DISPLAY_NAME.of(config).parse().optional()? })
 }
 
 /// The address, which must be known by now.
 pub fn required_gate_address(config: &Value) -> Result<GateAddress, Diagnostic> {
     gate_address(config)
         .ok_or_else(|| Diagnostic::error("Invalid gate", "A gate needs a stage and a timing."))
-}
-
-fn word(block: &Value, name: &str, words: OneOf) -> Option<String> {
-    words.clean(block.text(name)?).ok()
 }

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use super::{Rollout, listed};
 use crate::arm::Error;
-use crate::fleet::rollout::{self, EmptyGroup};
+use crate::fleet::rollout::{self, EmptyGroup, Strategy};
 use crate::fleet::run::State;
 use crate::plugin::{Diagnostic, Diagnostics, Value};
 use crate::provider::lifecycle::ResourcePlan;
-use crate::provider::rollouts::blocks::stages;
-use crate::provider::schema::ids;
+use crate::provider::rollouts::blocks::stages::{self, STRATEGY_ID};
+use crate::provider::schema::{Maybe, ids};
 use crate::provider::session::Azure;
 use crate::provider::session::errors::some_of;
 use crate::provider::session::roster::FleetReader;
@@ -23,8 +23,10 @@ pub async fn warn_of_gaps(plan: &mut ResourcePlan<'_>) {
     }
     let Some(reader) = FleetReader::of(plan.session, &plan.planned) else { return };
     let planned = plan.fields.clean(&plan.planned);
-    let name = planned.text("name").unwrap_or("this rollout");
-    let report = async { gaps(&reader, name, &planned_stages(&reader, &planned).await?).await };
+    let name = ids::NAME.known(&planned).unwrap_or("this rollout");
+    let has_source = plan.fields.get(STRATEGY_ID.name).is_some();
+    let report =
+        async { gaps(&reader, name, planned_stages(&reader, &planned, has_source).await?).await };
     plan.report.extend(report.await.unwrap_or_else(unchecked));
 }
 
@@ -32,25 +34,33 @@ pub async fn warn_of_gaps(plan: &mut ResourcePlan<'_>) {
 pub(super) async fn of_run(reader: &FleetReader<'_>, rollout: &Rollout<'_>) -> Diagnostics {
     let report = match rollout.run().state() {
         State::NotStarted => {
-            gaps(reader, rollout.id.name(), &stages::in_body(&rollout.seen.body)).await
+            gaps(reader, rollout.id.name(), Strategy::from_arm(&rollout.seen.body).ok()).await
         }
         _ => outsiders(reader, rollout).await,
     };
     report.unwrap_or_else(unchecked)
 }
 
-async fn planned_stages(reader: &FleetReader<'_>, planned: &Value) -> Result<Value, Error> {
-    const STRATEGY: &str = "fleet_update_strategy_id";
+async fn planned_stages(
+    reader: &FleetReader<'_>,
+    planned: &Value,
+    has_source: bool,
+) -> Result<Option<Strategy>, Error> {
     let Azure { arm, deadline } = &reader.azure;
-    Ok(match ids::known(planned, STRATEGY) {
-        Some(strategy) => stages::in_body(&arm.get(&strategy, deadline).await?),
-        None if planned.get(STRATEGY).is_null() => planned.get("stage").clone(),
-        None => Value::Unknown,
+    let source = if has_source { STRATEGY_ID.of(planned).parse() } else { Maybe::Null };
+    Ok(match source {
+        Maybe::Known(id) => Strategy::from_arm(&arm.get(&id, deadline).await?).ok(),
+        Maybe::Null => stages::read(planned),
+        Maybe::Unknown => None,
     })
 }
 
-async fn gaps(reader: &FleetReader<'_>, name: &str, stages: &Value) -> Result<Diagnostics, Error> {
-    let Some(stages) = stages::read(stages) else { return Ok(Vec::new()) };
+async fn gaps(
+    reader: &FleetReader<'_>,
+    name: &str,
+    strategy: Option<Strategy>,
+) -> Result<Diagnostics, Error> {
+    let Some(Strategy { stages }) = strategy else { return Ok(Vec::new()) };
     // A fleet with no members is still being built, and has nothing to compare with.
     let roster = reader.roster().await?.filter(|roster| !roster.members.is_empty());
     let Some(roster) = roster else { return Ok(Vec::new()) };

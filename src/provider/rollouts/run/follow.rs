@@ -1,6 +1,7 @@
 //! Following a run, and judging where it has come to.
 
 use super::{Rollout, listed};
+use crate::fleet::keyword::Keyword;
 use crate::fleet::run::{Run, State};
 use crate::plugin::Diagnostic;
 
@@ -11,6 +12,18 @@ pub enum WaitFor {
     /// To the end, or to the next open approval.
     Gate,
     Completed,
+}
+
+impl Keyword for WaitFor {
+    const ALL: &[Self] = &[Self::Started, Self::Gate, Self::Completed];
+
+    fn as_str(self) -> &'static str {
+        match self {
+            Self::Started => "started",
+            Self::Gate => "gate",
+            Self::Completed => "completed",
+        }
+    }
 }
 
 /// What counts as success.

@@ -6,10 +6,9 @@ use serde_json::{Value as Json, json};
 
 use super::{Rollout, Snapshot, absent};
 use crate::arm::{ResourceId, Write};
-use crate::fleet::rollout;
+use crate::fleet::rollout::{self, Strategy};
 use crate::fleet::run::{Standing, State};
 use crate::plugin::Diagnostic;
-use crate::provider::rollouts::blocks::stages;
 use crate::provider::session::errors::{failed_to, some_of};
 use crate::provider::session::roster::Roster;
 
@@ -56,16 +55,18 @@ impl Rollout<'_> {
     async fn obstacle_to_rewrite(&self) -> Result<Option<&'static str>, Diagnostic> {
         let body = &self.seen.body;
         let Some(strategy) = strategy_of(body) else {
-            let hides_selector = (stages::in_body(body).items().iter())
-                .any(|it| it.get("group").is_empty() && it.get("member_selector").is_null());
+            let stages = Strategy::from_arm(body).unwrap_or_default().stages;
+            let hides_selector =
+                stages.iter().any(|it| it.groups.is_empty() && it.own.member_selector.is_none());
             return Ok(hides_selector.then_some(
                 "Its stages choose members by label, so writing it again needs a preview \
                  api_version.",
             ));
         };
         let live = self.azure.arm.get_opt(&strategy, &self.azure.deadline).await;
+        let outline = |body| Strategy::from_arm(body).ok().map(|it| it.outline());
         let live = live.map_err(failed_to("read", &strategy))?.unwrap_or_default();
-        Ok((!stages::blocks().same(&stages::in_body(&live), &stages::in_body(body))).then_some(
+        Ok((outline(&live) != outline(body)).then_some(
             "Its strategy has changed too, so writing it again would give it stages that no plan \
              has shown. It was not started. Replace the run, with -replace, to take up both \
              changes.",
@@ -89,7 +90,7 @@ fn definition(run: &Json) -> Json {
 
 /// The members that the run lacks, or holds in a place or with a cluster that is no longer theirs.
 fn misplaced_members(now: &Snapshot, roster: &Roster) -> BTreeSet<String> {
-    let Some(stages) = stages::read(&stages::in_body(&now.body)) else { return BTreeSet::new() };
+    let Ok(Strategy { stages }) = Strategy::from_arm(&now.body) else { return BTreeSet::new() };
     let plan = rollout::plan(&roster.upgradable(), &stages);
     let mut places = BTreeMap::<&str, Vec<_>>::new();
     for (index, stage) in plan.stages.iter().enumerate() {

@@ -2,11 +2,13 @@
 
 use serde_json::json;
 
+use super::arguments::SKIP;
 use super::{Rollout, Snapshot, listed};
 use crate::arm::Write;
 use crate::fleet::keyword::Keyword;
 use crate::fleet::run::{Skip, Standing};
 use crate::plugin::{Diagnostic, Path};
+use crate::provider::schema::ids::NAME;
 
 impl Rollout<'_> {
     /// Asks for each skip that is still needed. If one names nothing, none is asked for.
@@ -44,7 +46,7 @@ impl Rollout<'_> {
                     "Nothing was skipped, started or resumed.{}",
                     guess.unwrap_or_default()
                 );
-                let at = Path::to("skip").index(index).attribute("name");
+                let at = Path::to(SKIP).index(index).attribute(NAME);
                 return Err(self.error(&format!("has no {skip}"), detail).at(at));
             }
         }
