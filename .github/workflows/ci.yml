@@ -19,5 +19,8 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - run: rustup toolchain install 1.95 --profile default && rustup default 1.95
       - run: make lint
-      # The recordings in ../shared are not in the repository, and CI=true would fail their suites.
-      - run: make test CI=false
+      # ../shared is not in the repository. The tests that need it say that they are skipped, and
+      # any other skip fails, since GitHub sets CI=true.
+      - run: make test-all
+        env:
+          AKSFLEET_TEST_WITHOUT_REFERENCE: "true"

@@ -1,6 +1,7 @@
 //! Finds what the tests run, and says so when something is missing.
 
 use std::env;
+use std::fs::File;
 use std::io::{Write, stderr};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -23,6 +24,10 @@ pub fn checkout() -> &'static Path {
 /// Reports that the current test is skipped, or fails it when `CI=true`.
 pub fn skip<T>(reason: &str) -> Option<T> {
     assert!(env::var("CI").as_deref() != Ok("true"), "CI allows no skipped test: {reason}");
+    announce_skip(reason)
+}
+
+fn announce_skip<T>(reason: &str) -> Option<T> {
     let thread = std::thread::current();
     let line = format!("SKIPPED {}: {reason}\n", thread.name().unwrap_or("a test"));
     // `eprintln!` would be captured, and hidden because the test passes.
@@ -41,10 +46,16 @@ pub fn python() -> Option<PathBuf> {
     if path.exists() { Some(path) } else { skip("no Python environment; run `make tools`") }
 }
 
-/// A file or folder under `../shared/reference`. Skips the test when it is absent.
+/// A file or folder under `../shared/reference`. Skips the test when it is absent, which CI
+/// allows only if `AKSFLEET_TEST_WITHOUT_REFERENCE` is `true`.
 pub fn reference(relative: &str) -> Option<PathBuf> {
     let path = checkout().join("../shared/reference").join(relative);
-    if path.exists() { Some(path) } else { skip(&format!("{} is absent", path.display())) }
+    if path.exists() {
+        return Some(path);
+    }
+    let reason = format!("{} is absent", path.display());
+    let is_expected = env::var("AKSFLEET_TEST_WITHOUT_REFERENCE").as_deref() == Ok("true");
+    if is_expected { announce_skip(&reason) } else { skip(&reason) }
 }
 
 /// The folder of the pinned azurerm provider. Skips the test when it is absent.
@@ -91,7 +102,16 @@ pub fn bin_dir() -> &'static Path {
 pub(crate) fn driver() -> Option<PathBuf> {
     let is_set = |name| env::var_os(name).is_some();
     let needs_cli = ["AKSFLEET_TEST_CLI", "AKSFLEET_TEST_BIN_DIR"].into_iter().any(is_set);
-    (!needs_cli && !crate::live::is_enabled()).then(|| bin_dir().join(DRIVER))
+    if needs_cli || crate::live::is_enabled() {
+        return None;
+    }
+    // `make test-all` runs the tests that are named there again, on Terraform.
+    if let Some(log) = env::var_os("AKSFLEET_TEST_IN_PROCESS_LOG") {
+        let line = format!("{}\n", std::thread::current().name().unwrap_or_default());
+        let log = File::options().append(true).open(log);
+        log.and_then(|mut log| log.write_all(line.as_bytes())).expect("note the test's name");
+    }
+    Some(bin_dir().join(DRIVER))
 }
 
 fn build() -> Result<PathBuf, String> {

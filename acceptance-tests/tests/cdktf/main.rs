@@ -8,11 +8,13 @@ use acceptance_tests::*;
 use project::Project;
 
 #[test]
+#[ignore = "is slow; `make test-all` runs it"]
 fn cdktf_deploys_the_example() {
     deploys_the_example("cdktf");
 }
 
 #[test]
+#[ignore = "is slow; `make test-all` runs it"]
 fn cdktn_deploys_the_example() {
     deploys_the_example("cdktn");
 }

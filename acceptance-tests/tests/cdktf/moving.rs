@@ -15,6 +15,7 @@ const TYPES: [(&str, &str, &str); 4] = [
 ];
 
 #[test]
+#[ignore = "is slow; `make test-all` runs it"]
 fn a_stack_keeps_its_objects_only_with_move_from_id() {
     let Some((emulator, sources)) = on_emulator("retry_after_seconds = 0") else { return };
     let Some(tf) = Workspace::on(&emulator).and_then(Workspace::with_azurerm) else { return };
