@@ -64,8 +64,9 @@ impl Applier<'_> {
     async fn delete(&self, address: &str, change: &Change) {
         announce(address);
         let prior = Stored { value: self.value(address), private: change.private.clone() };
-        let deleted = self.walk.resource(address).delete(&self.walk.session(), &prior).await;
-        if self.walk.check(address, deleted).is_some() {
+        let (resource, mut diagnostics) = (self.walk.resource(address), Vec::new());
+        let deleted = resource.delete(&self.walk.session(), &prior, &mut diagnostics).await;
+        if self.walk.conclude(address, deleted, diagnostics).is_some() {
             self.state.borrow_mut().objects.remove(address);
         }
     }

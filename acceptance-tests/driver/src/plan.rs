@@ -72,11 +72,11 @@ impl Planner<'_> {
         walk.report.hides_warnings.set(false);
 
         match mode {
-            Mode::Normal => self.plan_deletes(),
+            Mode::Normal => self.plan_deletes().await,
             Mode::RefreshOnly => self.changes.borrow_mut().clear(),
             Mode::Destroy => {
                 self.changes.borrow_mut().clear();
-                self.plan_deletes();
+                self.plan_deletes().await;
             }
         }
         (!walk.report.has_failed()).then_some(())
@@ -89,15 +89,18 @@ impl Planner<'_> {
         addresses.filter(|it| !is_data(it) && !changes.contains_key(*it)).cloned().collect()
     }
 
-    fn plan_deletes(&self) {
-        for address in self.unplanned() {
-            let Stored { value, private } = self.state.borrow().objects[&address].stored.clone();
-            let mut diagnostics = Vec::new();
-            self.walk.resource(&address).plan_delete(&value, &mut diagnostics);
-            self.walk.print(&address, diagnostics);
-            let change = Change { action: Action::Delete, private, ..Change::default() };
-            self.changes.borrow_mut().insert(address, change);
-        }
+    async fn plan_deletes(&self) {
+        join_all(self.unplanned().into_iter().map(|it| self.walk.in_slot(self.plan_delete(it))))
+            .await;
+    }
+
+    async fn plan_delete(&self, address: String) {
+        let prior = self.state.borrow().objects[&address].stored.clone();
+        let (resource, mut diagnostics) = (self.walk.resource(&address), Vec::new());
+        let planned = resource.plan_delete(&self.walk.session(), &prior, &mut diagnostics).await;
+        self.walk.conclude(&address, planned, diagnostics);
+        let change = Change { action: Action::Delete, private: prior.private, ..Change::default() };
+        self.changes.borrow_mut().insert(address, change);
     }
 
     async fn plan_read(&self, address: &str, mut config: Value) -> Option<Value> {

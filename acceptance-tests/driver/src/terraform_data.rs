@@ -67,7 +67,7 @@ impl<C: Sync> Resource<C> for TerraformData {
         self.create(provider, planned, report).await
     }
 
-    async fn delete(&self, _: &C, _: &Stored) -> Result<(), Diagnostic> {
+    async fn delete(&self, _: &C, _: &Stored, _: &mut Diagnostics) -> Result<(), Diagnostic> {
         Ok(())
     }
 }
