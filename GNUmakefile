@@ -15,7 +15,7 @@ export CHECKPOINT_DISABLE := 1
 files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 
 .NOTPARALLEL:
-.PHONY: help build demo install dist docs tools lint test test-suites test-install test-live chaos bench
+.PHONY: help build demo install dist docs tools lint test test-all test-suites test-install test-live chaos bench
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -56,10 +56,13 @@ lint: tools ## Check formatting, and run every linter
 	cargo build --locked --workspace --bin $(PROVIDER)
 	scripts/check-types.sh "$(TARGET_DIR)/debug"
 
-test: test-suites test-install ## Run all tests: the next two targets
-
-test-suites: tools ## Run the unit tests, and the acceptance tests on terraform and tofu
+test: tools ## Run the unit tests, and each acceptance test once: in process or on terraform
 	@scripts/test.sh
+
+test-all: test-suites test-install ## Run all tests, as CI does: the next two targets
+
+test-suites: tools ## Run `test`, then each acceptance test on both CLIs, and the cdktf tests
+	@scripts/test.sh every-cli
 
 test-install: tools ## Apply the demo after each way of installing; makes release builds
 	cargo test --locked --workspace --test install -- --ignored --test-threads=1
@@ -73,4 +76,5 @@ chaos: tools ## Run the chaos test with 200 seeds
 
 # The benchmark only starts and times release binaries, so it needs no release build of itself.
 bench: build tools ## Measure against azurerm; ARGS=--help lists the rows and options
+	cargo build --release --locked --package idle-provider
 	@AKSFLEET_TEST_BIN_DIR="$(BIN_DIR)" cargo bench --quiet --locked --workspace --profile dev --bench compare -- $(ARGS)

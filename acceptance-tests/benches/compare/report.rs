@@ -60,7 +60,7 @@ impl Report {
             "- | -".to_owned()
         };
         println!(
-            "| {work} | {} | {} | {seconds:.2} | {least:.2} to {most:.2} | {requests} | {refused} \
+            "| {work} | {} | {} | {seconds:.3} | {least:.3} to {most:.3} | {requests} | {refused} \
              | {provider} |",
             contender.name(),
             samples.len(),

@@ -13,6 +13,8 @@ const FIRST_MEMBER: &str = "member-0";
 pub enum Contender {
     Aksfleet,
     Azurerm,
+    /// aksfleet's configuration and state, served by `acceptance-tests/idle-provider`.
+    Idle,
     /// The same graph with no plugin at all: Terraform's own cost.
     Floor,
 }
@@ -22,6 +24,7 @@ impl Contender {
         match self {
             Self::Aksfleet => "aksfleet",
             Self::Azurerm => "azurerm",
+            Self::Idle => "a plugin that does nothing",
             Self::Floor => "terraform_data",
         }
     }
@@ -29,7 +32,7 @@ impl Contender {
     /// Its resource type for `fleet`, `member`, `update_strategy` or `update_run`.
     fn type_of(self, kind: &str) -> String {
         match (self, kind) {
-            (Self::Aksfleet, _) => format!("aksfleet_{kind}"),
+            (Self::Aksfleet | Self::Idle, _) => format!("aksfleet_{kind}"),
             (Self::Azurerm, "fleet") => "azurerm_kubernetes_fleet_manager".to_owned(),
             (Self::Azurerm, _) => format!("azurerm_kubernetes_fleet_{kind}"),
             (Self::Floor, _) => "terraform_data".to_owned(),
@@ -110,6 +113,15 @@ impl Contender {
                     .assert_success();
                 required["aksfleet"] = json!({ "source": SOURCE });
             }
+            Self::Idle => {
+                let schemas = tf.home().join("schemas.json");
+                fs::write(&schemas, used_schemas(emulator).to_string()).expect("write a file");
+                tf.env("IDLE_PROVIDER_SCHEMAS", schemas);
+                let output = run(tf.program(bin_dir().join(PROVIDER)).arg("install").arg(&mirror));
+                let (_, path) = output.stdout.trim().split_once(" as ").expect("where it went");
+                fs::copy(bin_dir().join("idle-provider"), path).expect("a built idle-provider");
+                required["aksfleet"] = json!({ "source": SOURCE });
+            }
             Self::Azurerm => {
                 // The folder is MIRROR/HOST/NAMESPACE/TYPE/VERSION/PLATFORM.
                 let dir = azurerm_dir().expect("the benchmark needs azurerm, or --no-azurerm");
@@ -128,6 +140,11 @@ impl Contender {
     /// one member and copies those entries, since applying thousands would take many minutes.
     pub fn adopt(self, emulator: &Emulator, fleets: usize, members: usize) -> Workspace {
         let tf = self.workspace(emulator);
+        if self == Self::Idle {
+            let ours = Self::Aksfleet.adopt(emulator, fleets, members);
+            tf.config(&ours.read_file("main.tf")).set_state(&without_identities(ours.state()));
+            return tf;
+        }
         tf.config(&self.fleet(FIRST_FLEET, 1));
         if self != Self::Floor {
             let (fleet, id) = (self.address("fleet", FIRST_FLEET), fleet_id(FIRST_FLEET));
@@ -188,6 +205,23 @@ pub fn existing_fleets(fleets: usize, members: usize) -> String {
         )
     };
     (0..fleets).map(fleet).collect()
+}
+
+/// aksfleet's schemas of the two resource types that [`Contender::fleet`] uses.
+fn used_schemas(emulator: &Emulator) -> Value {
+    let tf = Contender::Aksfleet.workspace(emulator);
+    let all = tf.run(&["providers", "schema", "-json"]).assert_success().json();
+    let all = &all["provider_schemas"][SOURCE]["resource_schemas"];
+    ["aksfleet_fleet", "aksfleet_member"].into_iter().map(|it| (it, all[it].clone())).collect()
+}
+
+/// The plugin that does nothing serves no resource identity.
+fn without_identities(mut state: Value) -> Value {
+    let resources = state["resources"].as_array_mut().into_iter().flatten();
+    for instance in resources.filter_map(|it| it["instances"].as_array_mut()).flatten() {
+        instance.as_object_mut().expect("an instance").remove("identity");
+    }
+    state
 }
 
 fn renamed(value: &Value, from: &str, to: &str) -> Value {
