@@ -105,7 +105,7 @@ pub use serde_json::{Value, json};
 
 pub use cloud::{Cloud, Variables};
 pub use emulator::{Emulator, Request};
-pub use hub::{BorrowedHub, Hub};
+pub use hub::{Admin, BorrowedHub, Controllers, Definition, Hub, Script};
 pub use names::*;
 pub use output::{Diagnostic, Output};
 pub use plan::{Action, Plan};

@@ -125,6 +125,13 @@ impl Client {
         self.retry(deadline).run(|| session.sign_in.token(scope)).await
     }
 
+    /// Forgets a token that another service has refused, so that the next one is new.
+    pub async fn discard_token(&self, refused: &Secret) {
+        if let Some(session) = self.shared.session.get() {
+            session.sign_in.discard(refused).await;
+        }
+    }
+
     /// The pauses for a caller that repeats a whole write.
     pub fn retry<'a>(&self, deadline: &'a Deadline) -> Retry<'a> {
         Retry::new(self.shared.timing, deadline)

@@ -7,11 +7,25 @@ const MEMBER_AGENT: &str = "MemberAgent";
 const GRACE_MINUTES: i64 = 5;
 
 /// Whether a member can take new placements.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Eligibility {
+    #[default]
     Eligible,
-    /// With the reason, as a clause such as "it is leaving the fleet".
+    /// It keeps what it has. The reason is a clause, such as "its member agent has not joined".
     Ineligible(String),
+    /// It also loses what it has.
+    Leaving,
+}
+
+impl Eligibility {
+    /// Why the member takes no new placements, if it takes none.
+    pub fn obstacle(&self) -> Option<&str> {
+        match self {
+            Self::Eligible => None,
+            Self::Ineligible(reason) => Some(reason),
+            Self::Leaving => Some("it is leaving the fleet"),
+        }
+    }
 }
 
 /// One of the agents that run on a member and report to the hub.
@@ -36,6 +50,7 @@ pub struct Condition {
     pub reason: String,
     pub message: String,
     pub last_transition_time: Option<Timestamp>,
+    pub observed_generation: Option<i64>,
 }
 
 impl Condition {
@@ -51,6 +66,11 @@ impl Condition {
     pub fn holds(&self) -> bool {
         self.status == "True"
     }
+
+    /// Whether its status is `False`, and not merely `Unknown`.
+    pub fn fails(&self) -> bool {
+        self.status == "False"
+    }
 }
 
 /// The agent whose reports the scheduler goes by.
@@ -58,13 +78,17 @@ pub fn member_agent(agents: &[Agent]) -> Option<&Agent> {
     agents.iter().find(|agent| agent.agent_type == MEMBER_AGENT)
 }
 
-/// Why the scheduler would pass a member over at the time `now`, if it would.
-pub fn obstacle(is_leaving: bool, agents: &[Agent], now: Timestamp) -> Option<String> {
+/// What the scheduler makes of a member at the time `now`.
+pub fn eligibility(is_leaving: bool, agents: &[Agent], now: Timestamp) -> Eligibility {
+    match is_leaving {
+        true => Eligibility::Leaving,
+        false => obstacle(agents, now).map_or(Eligibility::Eligible, Eligibility::Ineligible),
+    }
+}
+
+fn obstacle(agents: &[Agent], now: Timestamp) -> Option<String> {
     let grace = SignedDuration::from_mins(GRACE_MINUTES);
     let is_recent = |time: Option<Timestamp>| time.is_some_and(|t| now.duration_since(t) <= grace);
-    if is_leaving {
-        return Some("it is leaving the fleet".to_owned());
-    }
     let Some(agent) = member_agent(agents) else {
         return Some("its member agent has not reported to the hub".to_owned());
     };
@@ -111,8 +135,8 @@ mod tests {
     fn a_missing_report_is_an_obstacle() {
         let joined = agent(vec![condition("Joined", true, 0)], 0);
         let other = Agent { agent_type: "ServiceExportImportAgent".into(), ..joined.clone() };
-        assert!(obstacle(false, &[other], NOW).unwrap().contains("not reported to the hub"));
-        assert!(obstacle(false, &[joined], NOW).unwrap().contains("not reported its health"));
+        assert!(obstacle(&[other], NOW).unwrap().contains("not reported to the hub"));
+        assert!(obstacle(&[joined], NOW).unwrap().contains("not reported its health"));
     }
 
     proptest! {
@@ -126,7 +150,7 @@ mod tests {
             let conditions =
                 vec![condition("Joined", joined, 999), condition("Healthy", healthy, health_age)];
             prop_assert_eq!(
-                obstacle(leaving, &[agent(conditions, silence)], NOW).is_none(),
+                eligibility(leaving, &[agent(conditions, silence)], NOW) == Eligibility::Eligible,
                 !leaving && joined && silence <= 300 && (healthy || health_age <= 300)
             );
         }

@@ -44,7 +44,7 @@ mod tests {
         assert_eq!(PlacementType::parse(" pickall"), Ok(PlacementType::PickAll));
         assert_eq!(
             PlacementType::parse("PickFix").unwrap_err().to_string(),
-            r#""PickFix" is not allowed here: use one of PickAll, PickFixed. Did you mean "PickFixed"?"#
+            r#""PickFix" is not allowed here: use one of PickAll, PickFixed, PickN. Did you mean "PickFixed"?"#
         );
     }
 }

@@ -1,6 +1,6 @@
 //! What the rules know of a member.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Labels;
 use super::health::Eligibility;
@@ -16,6 +16,8 @@ pub struct Member {
     pub properties: Option<BTreeMap<String, String>>,
     pub taints: Option<Vec<Taint>>,
     pub eligibility: Option<Eligibility>,
+    /// The namespaces that it has, if it reports them.
+    pub namespaces: Option<BTreeSet<String>>,
 }
 
 /// A member's resources (`cpu`, `memory`), as quantities.

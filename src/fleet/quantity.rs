@@ -6,7 +6,8 @@ use std::str::FromStr;
 
 const LONGEST_TEXT: usize = 64;
 const NANO_DIGITS: i64 = 9;
-const LARGEST_NANOS: i128 = i64::MAX as i128 * 1_000_000_000;
+const NANOS_IN_ONE: i128 = 1_000_000_000;
+const LARGEST_NANOS: i128 = i64::MAX as i128 * NANOS_IN_ONE;
 const BINARY_SUFFIXES: [(&str, u8); 6] =
     [("Ki", 1), ("Mi", 2), ("Gi", 3), ("Ti", 4), ("Pi", 5), ("Ei", 6)];
 const DECIMAL_SUFFIXES: [(&str, i32); 10] = [
@@ -56,6 +57,11 @@ impl Quantity {
     /// Whether the value is below zero.
     pub fn is_negative(&self) -> bool {
         self.nanos < 0
+    }
+
+    /// The nearest floating-point number.
+    pub fn to_f64(&self) -> f64 {
+        (self.nanos / NANOS_IN_ONE) as f64 + (self.nanos % NANOS_IN_ONE) as f64 / 1e9
     }
 }
 

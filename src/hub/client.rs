@@ -1,72 +1,93 @@
-//! The connection to a hub, and the choice of API on it.
+//! The connection to a hub: signing each request, and reading its reply.
 
+use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
-use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
-use kube::config::Kubeconfig;
-use kube::{Api, Client, Config};
+use async_trait::async_trait;
+use http::header::AUTHORIZATION;
+use http::{HeaderValue, StatusCode};
+use kube::client::Body;
+use kube::config::{AuthInfo, Kubeconfig};
+use kube::{Client, Config};
+use serde::de::DeserializeOwned;
+use tokio::sync::Mutex;
 
-use super::{Endpoint, HubError};
+use super::api::Resource;
+use super::{Endpoint, HubError, reply};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// For one call, with kube's own retries of 429, 503 and 504.
-const CALL_TIMEOUT: Duration = Duration::from_secs(60);
+/// For the start of a reply, with kube's own retries of 429, 503 and 504, and for each later part.
+pub(super) const SILENCE_TIMEOUT: Duration = Duration::from_secs(60);
 
-const CURRENT_GROUP: &str = "cluster.kubernetes-fleet.io";
-/// In order of preference. The hub stores `v1beta1`, and a write through another version would
-/// drop any field that the other lacks.
-const MEMBER_APIS: [(&str, &str); 3] =
-    [(CURRENT_GROUP, "v1beta1"), (CURRENT_GROUP, "v1"), ("fleet.azure.com", "v1alpha1")];
+pub(super) type Request = http::Request<Vec<u8>>;
 
-/// A signed-in client of one hub. It is cheap to clone, and lasts as long as its token.
+/// Where bearer tokens come from. It is asked before every request, so a wait can outlast a token.
+#[async_trait]
+pub trait TokenSource: Send + Sync {
+    /// A token that is valid now.
+    async fn token(&self) -> Result<String, HubError>;
+
+    /// Forgets a token that the hub has refused.
+    async fn discard(&self, token: &str);
+}
+
+/// A client of one hub, for objects of any kind. It is cheap to clone.
 #[derive(Clone)]
 pub struct Hub {
-    host: String,
-    pub(super) member_clusters: Api<DynamicObject>,
-    pub(super) has_taints: bool,
+    host: Arc<str>,
+    client: Client,
+    tokens: Arc<dyn TokenSource>,
+    /// What the hub has said that it serves, by `apiVersion`.
+    pub(super) served: Arc<Mutex<HashMap<String, Vec<Resource>>>>,
 }
 
 impl Hub {
-    /// Signs in and finds out which API the hub serves. `HTTPS_PROXY` and `NO_PROXY` apply.
-    pub async fn connect(endpoint: &Endpoint, token: &str) -> Result<Self, HubError> {
-        let host = endpoint.host.clone();
-        let client = Client::try_from(config(endpoint, token)?)
-            .map_err(|error| HubError::from_kube(error, &host))?;
-
-        // Asking beats trying each in turn: a hub answers 403, not 404, for an API that it lacks
-        // when the caller has no role for it.
-        let served = call(&host, client.list_api_groups()).await?.groups;
-        let is_served = |(group, version): &(&str, &str)| {
-            let mut versions =
-                served.iter().filter(|it| it.name == *group).flat_map(|it| &it.versions);
-            versions.any(|it| it.version == *version)
-        };
-        let (group, version) =
-            MEMBER_APIS.into_iter().find(is_served).ok_or(HubError::NoMemberApi)?;
-        let resource =
-            ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, "MemberCluster"));
-        let member_clusters = Api::all_with(client, &resource);
-        Ok(Self { host, member_clusters, has_taints: group == CURRENT_GROUP })
+    /// Does no I/O. `HTTPS_PROXY` and `NO_PROXY` apply.
+    pub fn new(endpoint: &Endpoint, tokens: impl TokenSource + 'static) -> Result<Self, HubError> {
+        let host = &endpoint.host;
+        let client = Client::try_from(config(endpoint)?)
+            .map_err(|error| HubError::from_kube(error, host))?;
+        let (tokens, served) = (Arc::new(tokens), Arc::default());
+        Ok(Self { host: host.as_str().into(), client, tokens, served })
     }
 
-    pub(super) async fn call<T>(
+    /// Sends a request, and once more with a new token if the hub refuses the first.
+    pub(super) async fn send<T: DeserializeOwned + Send + 'static>(
         &self,
-        request: impl Future<Output = kube::Result<T>>,
+        request: Result<Request, impl ToString>,
     ) -> Result<T, HubError> {
-        call(&self.host, request).await
+        let request = request.map_err(|error| HubError::Setup(error.to_string()))?;
+        let mut response = self.attempt(request.clone()).await?;
+        if response.status() == StatusCode::UNAUTHORIZED {
+            response = self.attempt(request).await?;
+        }
+        reply::read(response, &self.host).await
+    }
+
+    async fn attempt(&self, mut request: Request) -> Result<http::Response<Body>, HubError> {
+        let token = self.tokens.token().await?;
+        let mut bearer = HeaderValue::try_from(format!("Bearer {}", token.trim()))
+            .map_err(|_| HubError::Setup("the token is not printable text".to_owned()))?;
+        bearer.set_sensitive(true);
+        request.headers_mut().insert(AUTHORIZATION, bearer);
+        let sent = tokio::time::timeout(SILENCE_TIMEOUT, self.client.send(request.map(Body::from)));
+        let response = (sent.await.map_err(|_| HubError::silent(&self.host))?)
+            .map_err(|error| HubError::from_kube(error, &self.host))?;
+        if response.status() == StatusCode::UNAUTHORIZED {
+            self.tokens.discard(&token).await;
+        }
+        Ok(response)
     }
 }
 
-fn config(endpoint: &Endpoint, token: &str) -> Result<Config, HubError> {
-    // kube panics on a token that cannot stand in a header.
-    if !token.trim().bytes().all(|byte| byte.is_ascii_graphic()) {
-        return Err(HubError::Setup("the token is not printable ASCII".to_owned()));
-    }
+fn config(endpoint: &Endpoint) -> Result<Config, HubError> {
     // Of kube's constructors, only that from a kubeconfig reads the proxy variables.
-    let kubeconfig: Kubeconfig = serde_json::from_value(endpoint.kubeconfig_value(token))
+    let kubeconfig: Kubeconfig = serde_json::from_value(endpoint.kubeconfig_value(""))
         .map_err(|_| HubError::Kubeconfig("it is not valid"))?;
     let mut config =
         Config::try_from(kubeconfig).map_err(|error| HubError::Setup(error.to_string()))?;
+    config.auth_info = AuthInfo::default();
     config.connect_timeout = Some(CONNECT_TIMEOUT);
     // The ARM client, like most programs, takes a bare `proxy:3128` to be HTTP.
     if let Some(bare) = config.proxy_url.as_mut().filter(|url| url.scheme().is_none())
@@ -75,17 +96,4 @@ fn config(endpoint: &Endpoint, token: &str) -> Result<Config, HubError> {
         *bare = url;
     }
     Ok(config)
-}
-
-async fn call<T>(
-    host: &str,
-    request: impl Future<Output = kube::Result<T>>,
-) -> Result<T, HubError> {
-    match tokio::time::timeout(CALL_TIMEOUT, request).await {
-        Ok(answer) => answer.map_err(|error| HubError::from_kube(error, host)),
-        Err(_) => Err(HubError::Unreachable {
-            host: host.to_owned(),
-            cause: format!("no answer in {} seconds", CALL_TIMEOUT.as_secs()),
-        }),
-    }
 }

@@ -1,22 +1,36 @@
 //! The hub's view of each member: its `MemberCluster` object.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
-use kube::ResourceExt;
-use kube::api::{DynamicObject, ListParams};
+use kube::core::ObjectMeta;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Hub, HubError};
+use super::{Hub, HubError, Kind};
 use crate::fleet::health::{self, Agent, Condition, Eligibility};
 use crate::fleet::placement::Taint;
 use crate::fleet::{Labels, Member, ResourceUsage};
 
-const PAGE_SIZE: u32 = 250;
+/// The version whose members have no taints, properties or available resources.
+pub(super) const OLDER_API: &str = "fleet.azure.com/v1alpha1";
+/// The hub stores `v1beta1`, and a write through another version would drop any field that the
+/// other lacks.
+pub(super) const MEMBER_CLUSTER: Kind = Kind {
+    name: "MemberCluster",
+    api_versions: &[
+        "cluster.kubernetes-fleet.io/v1beta1",
+        "cluster.kubernetes-fleet.io/v1",
+        OLDER_API,
+    ],
+};
+/// A member that has this condition, true or false, reports its namespaces.
+const NAMESPACES_COLLECTED: &str = "NamespaceCollectionSucceeded";
 
 /// A member as the hub sees it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "Whole")]
 pub struct HubMember {
     pub name: String,
     /// `Join` or `Leave`. Only the older API has it.
@@ -38,6 +52,10 @@ pub struct HubMember {
     pub taints: Vec<Taint>,
     pub properties: BTreeMap<String, String>,
     pub resources: ResourceUsage,
+    #[serde(skip)]
+    eligibility: Eligibility,
+    #[serde(skip)]
+    namespaces: Option<BTreeSet<String>>,
 }
 
 /// The Kubernetes subject as which a member's agents sign in to the hub.
@@ -53,27 +71,14 @@ pub struct Identity {
 impl Hub {
     /// Every member, sorted by name.
     pub async fn members(&self) -> Result<Vec<HubMember>, HubError> {
-        let mut members = Vec::new();
-        let mut page = ListParams::default().limit(PAGE_SIZE);
-        loop {
-            let list = self.call(self.member_clusters.list(&page)).await?;
-            let now = Timestamp::now();
-            for object in list.items {
-                members.push(HubMember::read(object, now)?);
-            }
-            match list.metadata.continue_.filter(|token| !token.is_empty()) {
-                Some(token) => page = page.continue_token(&token),
-                None => break,
-            }
-        }
+        let mut members: Vec<HubMember> = self.api(MEMBER_CLUSTER, None).await?.list(None).await?;
         members.sort_by(|left, right| left.name.cmp(&right.name));
         Ok(members)
     }
 
-    /// Fails with [`HubError::MissingRole`] unless this identity may list members. Connecting
-    /// alone shows only that the hub knows the token.
+    /// Fails with [`HubError::MissingRole`] unless this identity may list members.
     pub async fn check_role(&self) -> Result<(), HubError> {
-        self.call(self.member_clusters.list(&ListParams::default().limit(1))).await.map(drop)
+        self.api(MEMBER_CLUSTER, None).await?.check_access().await
     }
 }
 
@@ -87,37 +92,36 @@ impl HubMember {
             labels: Labels::complete(self.labels.clone()),
             properties: Some(properties.collect()),
             taints: Some(self.taints.clone()),
-            eligibility: Some(
-                self.ineligible_reason
-                    .clone()
-                    .map_or(Eligibility::Eligible, Eligibility::Ineligible),
-            ),
+            eligibility: Some(self.eligibility.clone()),
+            namespaces: self.namespaces.clone(),
         }
     }
+}
 
-    fn read(object: DynamicObject, now: Timestamp) -> Result<Self, HubError> {
-        let name = object.name_any();
-        let Body { spec, status } = serde_json::from_value(object.data)
-            .map_err(|error| HubError::Malformed(format!("member {name:?}: {error}")))?;
+impl From<Whole> for HubMember {
+    fn from(Whole { metadata, spec, status }: Whole) -> Self {
         let holds =
             |conditions, kind| Condition::find(conditions, kind).is_some_and(Condition::holds);
         let agent = health::member_agent(&status.agent_status);
         let is_leaving =
-            object.metadata.deletion_timestamp.is_some() || spec.state.as_deref() == Some("Leave");
-        let obstacle = health::obstacle(is_leaving, &status.agent_status, now);
-        Ok(Self {
-            name,
+            metadata.deletion_timestamp.is_some() || spec.state.as_deref() == Some("Leave");
+        let eligibility = health::eligibility(is_leaving, &status.agent_status, Timestamp::now());
+        Self {
+            name: metadata.name.unwrap_or_default(),
+            namespaces: Condition::find(&status.conditions, NAMESPACES_COLLECTED)
+                .map(|_| status.namespaces.into_keys().collect()),
             state: spec.state,
             joined: holds(&status.conditions, Condition::JOINED),
             healthy: agent.is_some_and(|agent| holds(&agent.conditions, Condition::HEALTHY)),
-            eligible: obstacle.is_none(),
-            ineligible_reason: obstacle,
+            eligible: eligibility == Eligibility::Eligible,
+            ineligible_reason: eligibility.obstacle().map(str::to_owned),
+            eligibility,
             identity: spec.identity,
             heartbeat_period_seconds: spec.heartbeat_period_seconds,
             last_heartbeat: agent.and_then(|agent| agent.last_heartbeat),
             agents: status.agent_status,
             conditions: status.conditions,
-            labels: object.metadata.labels.unwrap_or_default(),
+            labels: metadata.labels.unwrap_or_default(),
             taints: spec.taints,
             properties: status.properties.into_iter().map(|(name, it)| (name, it.value)).collect(),
             resources: ResourceUsage {
@@ -125,7 +129,7 @@ impl HubMember {
                 allocatable: quantities(status.resource_usage.allocatable),
                 available: quantities(status.resource_usage.available),
             },
-        })
+        }
     }
 }
 
@@ -137,7 +141,8 @@ fn quantities(amounts: BTreeMap<String, Value>) -> BTreeMap<String, String> {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Body {
+struct Whole {
+    metadata: ObjectMeta,
     spec: Spec,
     status: Status,
 }
@@ -158,6 +163,7 @@ struct Status {
     conditions: Vec<Condition>,
     properties: BTreeMap<String, Property>,
     resource_usage: Usage,
+    namespaces: BTreeMap<String, IgnoredAny>,
 }
 
 #[derive(Default, Deserialize)]

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use kube::api::{Patch, PatchParams};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use super::{Hub, HubError};
+use super::members::{MEMBER_CLUSTER, OLDER_API};
+use super::{Api, Hub, HubError};
 use crate::fleet::placement::Taint;
 
 /// Each conflict means that another writer got through, and a member holds at most 100 taints.
@@ -17,7 +18,10 @@ impl Hub {
     /// The member's taint with the key of `last_seen`. Keys need not be unique, so one that is
     /// still exactly `last_seen` is preferred.
     pub async fn taint(&self, member: &str, last_seen: &Taint) -> Result<Option<Taint>, HubError> {
-        Ok(self.taints(member).await?.find(last_seen).map(|(_, taint)| taint))
+        Ok(Taints::read(&self.taintable().await?, member)
+            .await?
+            .find(last_seen)
+            .map(|(_, taint)| taint))
     }
 
     /// Adds a taint whose key the member does not have yet.
@@ -51,18 +55,9 @@ impl Hub {
         self.edit_taints(member, |taints| Ok(taints.with(Some(last_seen), None))).await
     }
 
-    async fn taints(&self, member: &str) -> Result<Taints, HubError> {
-        if !self.has_taints {
-            return Err(HubError::NoTaints);
-        }
-        let object = self.call(self.member_clusters.get_opt(member)).await?;
-        let object = object.ok_or_else(|| HubError::MissingMember(member.to_owned()))?;
-        Ok(Taints {
-            entries: object.data["spec"]["taints"].as_array().cloned().unwrap_or_default(),
-            resource_version: (object.metadata.resource_version).ok_or_else(|| {
-                HubError::Malformed(format!("member {member:?} has no resourceVersion"))
-            })?,
-        })
+    async fn taintable(&self) -> Result<Api, HubError> {
+        let members = self.api(MEMBER_CLUSTER, None).await?;
+        if members.api_version == OLDER_API { Err(HubError::NoTaints) } else { Ok(members) }
     }
 
     /// The list can only be written whole, so each write is conditional on the version that was
@@ -72,20 +67,20 @@ impl Hub {
         member: &str,
         edit: impl Fn(&Taints) -> Result<Vec<Value>, HubError>,
     ) -> Result<(), HubError> {
-        let options = PatchParams { field_manager: Some("aksfleet".into()), ..Default::default() };
+        let members = self.taintable().await?;
         for attempt in 1..=MOST_ATTEMPTS {
-            let taints = self.taints(member).await?;
+            let taints = Taints::read(&members, member).await?;
             let edited = edit(&taints)?;
             if edited == taints.entries {
                 return Ok(());
             }
-            let patch = Patch::Merge(json!({
+            let patch = json!({
                 "metadata": { "resourceVersion": taints.resource_version },
                 "spec": { "taints": edited },
-            }));
-            match self.call(self.member_clusters.patch(member, &options, &patch)).await {
+            });
+            match members.merge::<IgnoredAny>(member, &patch).await {
                 // After a 404, the next read says whether it is the member that has gone.
-                Err(HubError::Refused { status: 404 | 409, .. }) => {}
+                Err(HubError::NotFound(_) | HubError::Refused { status: 409, .. }) => {}
                 result => return result.map(drop),
             }
             let pause = fastrand::u64(..(attempt * 50).min(LONGEST_PAUSE_MILLIS));
@@ -102,6 +97,18 @@ struct Taints {
 }
 
 impl Taints {
+    async fn read(members: &Api, member: &str) -> Result<Self, HubError> {
+        let object: Option<Value> = members.get(member).await?;
+        let object = object.ok_or_else(|| HubError::MissingMember(member.to_owned()))?;
+        let resource_version = object["metadata"]["resourceVersion"].as_str().ok_or_else(|| {
+            HubError::Malformed(format!("member {member:?} has no resourceVersion"))
+        })?;
+        Ok(Self {
+            entries: object["spec"]["taints"].as_array().cloned().unwrap_or_default(),
+            resource_version: resource_version.to_owned(),
+        })
+    }
+
     fn find(&self, last_seen: &Taint) -> Option<(usize, Taint)> {
         (self.entries.iter().enumerate())
             .filter_map(|(index, entry)| Some((index, Taint::deserialize(entry).ok()?)))

@@ -1,28 +1,40 @@
-//! Where the hub puts a namespace.
+//! Where the hub puts a namespace or a workload, and how far it has got.
 
 mod conflict;
 mod departures;
+mod filter;
+mod progress;
+mod rank;
 mod select;
+mod spread;
+#[cfg(test)]
+mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 pub use conflict::{Conflict, conflicts};
 pub use departures::{Departures, departures};
-pub use select::{Selection, select};
+pub use progress::{Goal, ObjectRef, Progress, State, Status};
+pub use rank::Score;
+pub use select::{Picks, Selection, reschedule, select};
 
 use super::Quantity;
 use super::keyword::Keyword;
 
-/// Which members a namespace goes to.
+/// Which members a namespace or a workload goes to.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Placement {
     pub placement_type: PlacementType,
     /// The members of a `PickFixed` placement.
     pub cluster_names: Vec<String>,
-    /// The alternatives of a `PickAll` placement. None at all selects every member.
+    /// Alternatives, for `PickAll` and `PickN`. None at all selects every member.
     pub cluster_selectors: Vec<Term>,
     pub tolerations: Vec<Toleration>,
+    /// How many members a `PickN` placement wants.
+    pub number_of_clusters: usize,
+    pub preferences: Vec<Preference>,
+    pub topology_spreads: Vec<TopologySpread>,
 }
 
 /// Whether members are chosen by rule or by name.
@@ -31,6 +43,46 @@ pub enum PlacementType {
     #[default]
     PickAll,
     PickFixed,
+    PickN,
+}
+
+/// A reason for `PickN` to rank some members above others.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Preference {
+    pub weight: i64,
+    /// The members that get the weight. It tests labels alone.
+    pub term: Term,
+    pub property_sorter: Option<PropertySorter>,
+}
+
+/// Scales a preference's weight by where a member's property lies among those of all members.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PropertySorter {
+    pub name: String,
+    pub sort_order: SortOrder,
+}
+
+/// Whether the least or the greatest value gets the whole weight.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SortOrder {
+    Ascending,
+    Descending,
+}
+
+/// Asks `PickN` to pick evenly among the values of a label.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TopologySpread {
+    pub topology_key: String,
+    pub max_skew: i64,
+    pub when_unsatisfiable: WhenUnsatisfiable,
+}
+
+/// Whether a pick that passes `max_skew` is ruled out, or only ranked last.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum WhenUnsatisfiable {
+    #[default]
+    DoNotSchedule,
+    ScheduleAnyway,
 }
 
 /// One `cluster_selector`. All of its parts must hold.
@@ -104,6 +156,30 @@ pub struct Taint {
     pub effect: String,
 }
 
+impl Placement {
+    /// Whether the hub takes `other` for this same policy, and so keeps its picks.
+    pub fn differs_at_most_in_number(&self, other: &Self) -> bool {
+        *self == Self { number_of_clusters: self.number_of_clusters, ..other.clone() }
+    }
+
+    /// The properties that decide its picks. Members report these anew all the time.
+    pub fn properties(&self) -> BTreeSet<&str> {
+        let tested = self.cluster_selectors.iter().flat_map(|term| &term.property_expressions);
+        let sorted = self.preferences.iter().flat_map(|it| &it.property_sorter);
+        tested.map(|it| it.name.as_str()).chain(sorted.map(|it| it.name.as_str())).collect()
+    }
+
+    /// The labels that decide its picks.
+    pub fn label_keys(&self) -> BTreeSet<&str> {
+        let terms = self.cluster_selectors.iter().chain(self.preferences.iter().map(|it| &it.term));
+        let tested = terms.flat_map(|term| {
+            term.match_labels.keys().chain(term.label_expressions.iter().map(|it| &it.key))
+        });
+        let spread = self.topology_spreads.iter().map(|it| &it.topology_key);
+        tested.chain(spread).map(String::as_str).collect()
+    }
+}
+
 impl Taint {
     /// The only effect that the hub has.
     pub const NO_SCHEDULE: &str = "NoSchedule";
@@ -143,12 +219,35 @@ impl fmt::Display for Taint {
 }
 
 impl Keyword for PlacementType {
-    const ALL: &[Self] = &[Self::PickAll, Self::PickFixed];
+    const ALL: &[Self] = &[Self::PickAll, Self::PickFixed, Self::PickN];
 
     fn as_str(self) -> &'static str {
         match self {
             Self::PickAll => "PickAll",
             Self::PickFixed => "PickFixed",
+            Self::PickN => "PickN",
+        }
+    }
+}
+
+impl Keyword for SortOrder {
+    const ALL: &[Self] = &[Self::Ascending, Self::Descending];
+
+    fn as_str(self) -> &'static str {
+        match self {
+            Self::Ascending => "Ascending",
+            Self::Descending => "Descending",
+        }
+    }
+}
+
+impl Keyword for WhenUnsatisfiable {
+    const ALL: &[Self] = &[Self::DoNotSchedule, Self::ScheduleAnyway];
+
+    fn as_str(self) -> &'static str {
+        match self {
+            Self::DoNotSchedule => "DoNotSchedule",
+            Self::ScheduleAnyway => "ScheduleAnyway",
         }
     }
 }

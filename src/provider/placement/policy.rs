@@ -210,6 +210,7 @@ pub fn read(block: &Value) -> Option<Placement> {
         cluster_names: each(block.get("cluster_names"), text)?,
         cluster_selectors: each(block.get("cluster_selector"), cluster_selector::read)?,
         tolerations: each(block.get("toleration"), read_toleration)?,
+        ..Placement::default()
     })
 }
 

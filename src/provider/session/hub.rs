@@ -1,12 +1,15 @@
 //! From a fleet's id to its hub, and why that can fail.
 
 use std::fmt::Display;
+use std::time::Duration;
 
+use async_trait::async_trait;
 use serde_json::Value as Json;
+use tokio_util::sync::CancellationToken;
 
 use super::{Azure, Session, errors};
-use crate::arm::{self, ResourceId, Secret, Write};
-use crate::hub::{APPLICATION_ID, Endpoint, Hub, HubError, HubMember};
+use crate::arm::{self, Deadline, ResourceId, Secret, Write};
+use crate::hub::{APPLICATION_ID, Endpoint, Hub, HubError, HubMember, TokenSource};
 use crate::plugin::Diagnostic;
 
 /// Why the hub gave no answer.
@@ -56,7 +59,7 @@ impl Credentials {
         let answer = answer.map_err(arm::Error::from)?.body.unwrap_or_default();
         Ok(Self {
             endpoint: Endpoint::from_credentials(&answer)?,
-            token: arm.token(&format!("{APPLICATION_ID}/.default"), deadline).await?,
+            token: token(arm, deadline).await?,
         })
     }
 
@@ -67,8 +70,31 @@ impl Credentials {
             let roots = tokio::fs::read(path).await.map_err(unreadable)?;
             endpoint = endpoint.also_trusting(&String::from_utf8_lossy(&roots));
         }
-        within(azure, Hub::connect(&endpoint, self.token.expose())).await
+        Ok(Hub::new(&endpoint, HubTokens(azure.arm.clone()))?)
     }
+}
+
+/// Entra's tokens for the hub, which the client keeps and renews.
+struct HubTokens(arm::Client);
+
+#[async_trait]
+impl TokenSource for HubTokens {
+    async fn token(&self) -> Result<String, HubError> {
+        // The deadline of the call that needs the token covers this as well.
+        let unlimited = Deadline::new(Duration::MAX, CancellationToken::new());
+        match token(&self.0, &unlimited).await {
+            Ok(token) => Ok(token.expose().to_owned()),
+            Err(error) => Err(HubError::SignIn(errors::cannot("sign in", &error).detail)),
+        }
+    }
+
+    async fn discard(&self, token: &str) {
+        self.0.discard_token(&Secret::new(token)).await;
+    }
+}
+
+async fn token(arm: &arm::Client, deadline: &Deadline) -> Result<Secret, arm::Error> {
+    arm.token(&format!("{APPLICATION_ID}/.default"), deadline).await
 }
 
 /// Whether the fleet with this body has a hub.

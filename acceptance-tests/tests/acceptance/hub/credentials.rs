@@ -103,14 +103,17 @@ fn the_kubernetes_provider_takes_the_kubeconfig() {
 }
 
 #[test]
-fn a_missing_role_names_the_role_to_give() {
+fn a_missing_role_is_told_from_a_refused_token() {
     let Some((hub, emulator, tf)) = on_hub() else { return };
     tf.config(CREDENTIALS).append(WITNESS).append(OTHER_USERS);
-    for (token, status) in [("a-token-from-elsewhere", "401"), (Hub::NO_ROLE_TOKEN, "403")] {
+    for (token, status, advice) in [
+        ("a-token-from-elsewhere", "401", "the fleet's own tenant"),
+        (Hub::NO_ROLE_TOKEN, "403", "Azure Kubernetes Fleet Manager RBAC Cluster Admin"),
+    ] {
         emulator.scenario(&hub.scenario(token));
         let output = tf.plan_fails();
         for error in output.assert_error_count(3).assert_lacks(token).errors() {
-            error.and(status).and("Azure Kubernetes Fleet Manager RBAC Cluster Admin");
+            error.and(status).and(advice);
         }
     }
 

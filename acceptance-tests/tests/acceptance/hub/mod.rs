@@ -1,6 +1,7 @@
 //! All that talks to a hub, against a real Kubernetes API server.
 
 mod credentials;
+mod definitions;
 mod example;
 mod members;
 mod namespaces;

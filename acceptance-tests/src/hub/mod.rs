@@ -1,46 +1,37 @@
 //! A real Kubernetes API server on loopback, standing in for a fleet's hub.
 
+mod admin;
+mod controllers;
+mod definitions;
+mod server;
+
 use std::fs;
-use std::net::TcpListener;
 use std::ops::Deref;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
 use jiff::Timestamp;
 use parking_lot::{Mutex, MutexGuard};
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use reqwest::Method;
 use reqwest::blocking::{Client, RequestBuilder};
 use reqwest::header::CONTENT_TYPE;
-use reqwest::{Certificate, Method};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+pub use self::admin::Admin;
+use self::admin::DEFINITIONS;
+pub use self::controllers::{Controllers, Script};
+pub use self::definitions::Definition;
+use self::server::{free_addresses, start_api_server, start_etcd, write_credentials};
 use crate::cloud::fetch;
-use crate::{Running, reference, tool};
-
-const LOOPBACK: &str = "127.0.0.1";
-const CURRENT: MemberApi = MemberApi {
-    definition: "kubefleet/memberclusters-current.yaml",
-    version: "cluster.kubernetes-fleet.io/v1beta1",
-};
-const OLDER: MemberApi = MemberApi {
-    definition: "kubefleet/memberclusters-v1alpha1.yaml",
-    version: "fleet.azure.com/v1alpha1",
-};
+use crate::{Running, checkout, tool};
 
 /// The shared hub, while any test holds it.
 static RUNNING: Mutex<Weak<Hub>> = Mutex::new(Weak::new());
 static TURN: Mutex<()> = Mutex::new(());
 
-#[derive(Clone, Copy, PartialEq)]
-struct MemberApi {
-    definition: &'static str,
-    version: &'static str,
-}
-
-/// `kube-apiserver` and `etcd` with RBAC on, which are killed when this is dropped. No controller
-/// runs, so a member's status is what the test writes.
+/// `kube-apiserver` and `etcd` with RBAC on, which are killed when this is dropped. A member's
+/// status is what the test writes, and a placement's is what [`Controllers`] write.
 ///
 /// Starting takes some seconds, so tests take turns on one.
 ///
@@ -50,9 +41,8 @@ struct MemberApi {
 /// hub.create_member("a", json!({ "metadata": { "labels": { "env": "prod" } } }));
 /// ```
 pub struct Hub {
-    url: String,
-    http: Client,
-    api: MemberApi,
+    admin: Admin,
+    members: Definition,
     // Dropped in this order, so that neither loses what it stands on while it runs.
     api_server: Running,
     _etcd: Running,
@@ -73,21 +63,33 @@ impl Deref for BorrowedHub {
     }
 }
 
+impl Deref for Hub {
+    type Target = Admin;
+
+    fn deref(&self) -> &Admin {
+        &self.admin
+    }
+}
+
 impl Hub {
     /// A token that may do anything.
     pub const ADMIN_TOKEN: &str = "hub-admin-token";
     /// A token that the server knows, and that has no role.
     pub const NO_ROLE_TOKEN: &str = "hub-no-role-token";
 
-    /// A hub with no members that serves both API groups, for this test alone until it drops it.
-    /// The methods below use the current group. The server runs on while any test waits for it.
+    /// An empty hub that serves [`Definition::all`], for this test alone until it drops it. The
+    /// server runs on while any test waits for it.
+    ///
+    /// It has KubeFleet's own definitions where `../shared` holds them, and else the project's.
     pub fn borrow() -> Option<BorrowedHub> {
+        let start =
+            || Self::serving(&Definition::all(), |it| upstream(it).unwrap_or_else(|| own(it)));
         let mut running = RUNNING.lock();
-        let hub = running.upgrade().or_else(|| Self::serving(&[CURRENT, OLDER]).map(Arc::new))?;
+        let hub = running.upgrade().or_else(|| start().map(Arc::new))?;
         *running = Arc::downgrade(&hub);
         drop(running);
         let turn = TURN.lock();
-        hub.delete_members();
+        Definition::all().into_iter().for_each(|definition| hub.clear(definition));
         Some(BorrowedHub { _turn: turn, hub })
     }
 
@@ -97,14 +99,18 @@ impl Hub {
         RUNNING.lock().upgrade()
     }
 
-    /// A hub that serves only `fleet.azure.com/v1alpha1`.
+    /// A hub that serves members only at `fleet.azure.com/v1alpha1`, and placements only at `v1`.
     pub fn start_older() -> Option<Self> {
-        Self::serving(&[OLDER])
+        Self::serving(&[Definition::OLDER_MEMBER, Definition::PLACEMENT_AT_V1], own)
     }
 
-    fn serving(apis: &[MemberApi]) -> Option<Self> {
-        let definitions: Vec<_> =
-            apis.iter().map(|api| reference(api.definition)).collect::<Option<_>>()?;
+    /// Starts the stand-in for the controllers.
+    pub fn run_controllers(&self) -> Controllers {
+        Controllers::start(self.admin.clone())
+    }
+
+    /// The first of `definitions` is that of the members.
+    fn serving(definitions: &[Definition], yaml: fn(Definition) -> Vec<u8>) -> Option<Self> {
         let (etcd, api_server) = (tool("etcd")?, tool("kube-apiserver")?);
         let dir = TempDir::new().expect("create a temporary folder");
         let ca = write_credentials(dir.path());
@@ -116,25 +122,26 @@ impl Hub {
         etcd.wait_for("etcd", || succeeds(http.get(format!("{etcd_url}/health"))));
         let mut hub = Self {
             api_server: start_api_server(&api_server, dir.path(), &address, &etcd_url),
-            url: format!("https://{address}"),
-            http,
-            api: apis[0],
+            admin: Admin { url: format!("https://{address}"), http },
+            members: definitions[0],
             _etcd: etcd,
             dir,
         };
 
         hub.wait_until_served("/readyz");
-        for (api, definition) in apis.iter().zip(definitions) {
-            let path = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
-            let yaml = fs::read(definition).expect("read a CRD");
-            fetch(
-                hub.request(Method::POST, path).header(CONTENT_TYPE, "application/yaml").body(yaml),
-            );
-            hub.wait_until_served(&format!("/apis/{}/memberclusters", api.version));
-            // Clients find an API through the list of groups, which is updated a moment later.
-            let groups = hub.request(Method::GET, "/apis");
-            hub.api_server
-                .wait_for(api.version, || fetch(repeat(&groups)).to_string().contains(api.version));
+        for definition in definitions {
+            let request = hub.request(Method::POST, DEFINITIONS);
+            fetch(request.header(CONTENT_TYPE, "application/yaml").body(yaml(*definition)));
+        }
+        for definition in definitions {
+            hub.wait_until_served(&definition.collection(None));
+            // Clients find a kind through discovery, which is updated a moment later.
+            let discovery =
+                hub.request(Method::GET, &format!("/apis/{}", definition.api_version()));
+            let lists_it = |text: String| text.contains(&format!("{:?}", definition.kind()));
+            hub.api_server.wait_for(definition.kind(), || {
+                repeat(&discovery).send().and_then(|reply| reply.text()).is_ok_and(lists_it)
+            });
         }
         Some(hub)
     }
@@ -160,37 +167,21 @@ impl Hub {
         toml::to_string(&json!({ "hub": hub })).expect("a scenario")
     }
 
-    /// Reads any path as the administrator.
-    #[track_caller]
-    pub fn get(&self, path: &str) -> Value {
-        fetch(self.request(Method::GET, path))
-    }
-
-    /// Creates any object as the administrator. Only members are cleared between tests.
-    #[track_caller]
-    pub fn post(&self, path: &str, object: Value) -> Value {
-        fetch(self.request(Method::POST, path).json(&object))
-    }
-
-    fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        self.http.request(method, format!("{}{path}", self.url)).bearer_auth(Self::ADMIN_TOKEN)
-    }
-
     /// Creates a member whose agents have not reported yet.
     #[track_caller]
     pub fn create_silent_member(&self, name: &str) -> &Self {
         let identity =
             json!({ "kind": "ServiceAccount", "name": name, "namespace": "fleet-system" });
         let mut member = json!({
-            "apiVersion": self.api.version,
+            "apiVersion": self.members.api_version(),
             "kind": "MemberCluster",
             "metadata": { "name": name },
             "spec": { "identity": identity },
         });
-        if self.api == OLDER {
+        if self.members == Definition::OLDER_MEMBER {
             member["spec"]["state"] = json!("Join");
         }
-        fetch(self.members(Method::POST, "").json(&member));
+        self.post(&self.members.collection(None), member);
         self
     }
 
@@ -225,9 +216,7 @@ impl Hub {
     pub fn patch_member(&self, name: &str, changes: Value) -> &Self {
         for (part, subresource) in [("metadata", ""), ("spec", ""), ("status", "/status")] {
             if let Some(change) = changes.get(part) {
-                let request = self.members(Method::PATCH, &format!("/{name}{subresource}"));
-                let request = request.header(CONTENT_TYPE, "application/merge-patch+json");
-                fetch(request.json(&json!({ part: change })));
+                self.merge(&(self.member_path(name) + subresource), json!({ part: change }));
             }
         }
         self
@@ -236,7 +225,7 @@ impl Hub {
     /// A member's whole object.
     #[track_caller]
     pub fn member(&self, name: &str) -> Value {
-        fetch(self.members(Method::GET, &format!("/{name}")))
+        self.get(&self.member_path(name))
     }
 
     /// A member's taints as `key=value:effect`, sorted.
@@ -257,22 +246,21 @@ impl Hub {
     /// Deletes a member.
     #[track_caller]
     pub fn delete_member(&self, name: &str) -> &Self {
-        fetch(self.members(Method::DELETE, &format!("/{name}")));
+        self.delete(&self.member_path(name));
         self
     }
 
-    fn delete_members(&self) {
-        fetch(self.members(Method::DELETE, ""));
-        let held_back = fetch(self.members(Method::GET, ""));
-        for member in held_back["items"].as_array().into_iter().flatten() {
-            let name = member["metadata"]["name"].as_str().expect("a name");
-            self.patch_member(name, json!({ "metadata": { "finalizers": null } }));
-        }
+    fn member_path(&self, name: &str) -> String {
+        format!("{}/{name}", self.members.collection(None))
     }
+}
 
-    fn members(&self, method: Method, rest: &str) -> RequestBuilder {
-        self.request(method, &format!("/apis/{}/memberclusters{rest}", self.api.version))
-    }
+fn upstream(definition: Definition) -> Option<Vec<u8>> {
+    fs::read(checkout().join("../shared/reference").join(definition.upstream_file())).ok()
+}
+
+fn own(definition: Definition) -> Vec<u8> {
+    definition.manifest().to_string().into_bytes()
 }
 
 fn condition(kind: &str, holds: bool, since: Timestamp) -> Value {
@@ -289,64 +277,4 @@ fn repeat(request: &RequestBuilder) -> RequestBuilder {
 
 fn succeeds(request: RequestBuilder) -> bool {
     request.send().is_ok_and(|reply| reply.status().is_success())
-}
-
-fn free_addresses<const N: usize>() -> [String; N] {
-    let held = [(); N].map(|()| TcpListener::bind((LOOPBACK, 0)).expect("a free port"));
-    held.map(|listener| listener.local_addr().expect("a bound address").to_string())
-}
-
-/// Writes the files that the API server reads, and returns its certificate authority.
-fn write_credentials(dir: &Path) -> Certificate {
-    let key = || KeyPair::generate().expect("generate a key");
-    let mut ca = CertificateParams::default();
-    ca.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    ca.distinguished_name.push(DnType::CommonName, "Test hub");
-    let ca = CertifiedIssuer::self_signed(ca, key()).expect("make a certificate authority");
-    let (server_key, account_key) = (key(), key());
-    let server = CertificateParams::new([LOOPBACK.to_owned()])
-        .and_then(|params| params.signed_by(&server_key, &ca))
-        .expect("make a certificate");
-    let tokens =
-        format!("{},admin,1,system:masters\n{},visitor,2\n", Hub::ADMIN_TOKEN, Hub::NO_ROLE_TOKEN);
-    for (name, text) in [
-        ("ca.pem", ca.pem()),
-        ("server.pem", server.pem()),
-        ("server.key", server_key.serialize_pem()),
-        ("accounts.pem", account_key.public_key_pem()),
-        ("accounts.key", account_key.serialize_pem()),
-        ("tokens.csv", tokens),
-    ] {
-        fs::write(dir.join(name), text).expect("write a credential");
-    }
-    Certificate::from_pem(ca.pem().as_bytes()).expect("read a certificate")
-}
-
-fn start_etcd(program: &Path, dir: &Path, url: &str, peer_url: &str) -> Running {
-    let mut command = Command::new(program);
-    command.env_clear().current_dir(dir).args(["--name=hub", "--data-dir=etcd"]);
-    command.args(["--listen-client-urls", url, "--advertise-client-urls", url]);
-    command.args(["--listen-peer-urls", peer_url, "--initial-advertise-peer-urls", peer_url]);
-    command.args([&format!("--initial-cluster=hub={peer_url}"), "--unsafe-no-fsync"]);
-    Running::attached(&mut command)
-}
-
-fn start_api_server(program: &Path, dir: &Path, address: &str, etcd_url: &str) -> Running {
-    let (host, port) = address.split_once(':').expect("a host and a port");
-    let mut command = Command::new(program);
-    command.env_clear().current_dir(dir).args(["--etcd-servers", etcd_url]);
-    command.args(["--bind-address", host, "--advertise-address", host, "--secure-port", port]);
-    command.args([
-        // The other reconcilers refuse to advertise a loopback address.
-        "--endpoint-reconciler-type=none",
-        "--service-cluster-ip-range=10.0.0.0/24",
-        "--authorization-mode=RBAC",
-        "--token-auth-file=tokens.csv",
-        "--tls-cert-file=server.pem",
-        "--tls-private-key-file=server.key",
-        "--service-account-issuer=hub",
-        "--service-account-key-file=accounts.pem",
-        "--service-account-signing-key-file=accounts.key",
-    ]);
-    Running::attached(&mut command)
 }

@@ -1,0 +1,2 @@
+mod pick_n;
+mod progress;

@@ -1,0 +1,84 @@
+//! The kinds by which a hub places objects on members.
+
+use serde::Deserialize;
+
+use super::{Hub, HubError, Kind};
+use crate::fleet::placement::{Picks, Score};
+
+/// The hub stores `v1beta1`, and a write through `v1` would drop any field that it lacks.
+const VERSIONS: &[&str] =
+    &["placement.kubernetes-fleet.io/v1beta1", "placement.kubernetes-fleet.io/v1"];
+
+pub const PLACEMENTS: Scoped = Scoped::new("ClusterResourcePlacement", "ResourcePlacement");
+pub const OVERRIDES: Scoped = Scoped::new("ClusterResourceOverride", "ResourceOverride");
+const BINDINGS: Scoped = Scoped::new("ClusterResourceBinding", "ResourceBinding");
+
+/// On a binding of either scope, this label names its placement.
+const PARENT_LABEL: &str = "kubernetes-fleet.io/parent-CRP";
+
+/// Two kinds with one meaning, of which one lies in a namespace.
+#[derive(Clone, Copy, Debug)]
+pub struct Scoped {
+    pub cluster: Kind,
+    pub namespaced: Kind,
+}
+
+impl Scoped {
+    const fn new(cluster: &'static str, namespaced: &'static str) -> Self {
+        Self {
+            cluster: Kind { name: cluster, api_versions: VERSIONS },
+            namespaced: Kind { name: namespaced, api_versions: VERSIONS },
+        }
+    }
+
+    /// The kind of an object that lies in `namespace`.
+    pub fn kind(self, namespace: Option<&str>) -> Kind {
+        if namespace.is_some() { self.namespaced } else { self.cluster }
+    }
+}
+
+impl Hub {
+    /// The score that each member of a placement had when it was picked, where the hub kept it.
+    pub async fn scores(
+        &self,
+        namespace: Option<&str>,
+        placement: &str,
+    ) -> Result<Picks, HubError> {
+        let api = self.api(BINDINGS.kind(namespace), namespace).await?;
+        let bindings = api.list(Some(&format!("{PARENT_LABEL}={placement}"))).await?;
+        let scored = |Binding { spec }| {
+            let score = spec.cluster_decision.cluster_score?;
+            let score =
+                Score { topology_spread: score.priority_score, affinity: score.affinity_score };
+            (spec.state != "Unscheduled").then_some((spec.target_cluster, score))
+        };
+        Ok(bindings.into_iter().filter_map(scored).collect())
+    }
+}
+
+#[derive(Deserialize)]
+struct Binding {
+    spec: BindingSpec,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct BindingSpec {
+    state: String,
+    target_cluster: String,
+    cluster_decision: Decision,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Decision {
+    cluster_score: Option<StoredScore>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct StoredScore {
+    affinity_score: i64,
+    /// The hub's name for the score of the spread.
+    priority_score: i64,
+}
