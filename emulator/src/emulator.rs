@@ -64,7 +64,14 @@ impl Emulator {
         self.settings_document = document;
         self.faults.add(scenario.faults, scenario.chaos);
         self.arm.holds.add(scenario.holds);
-        self.arm.change_clusters(scenario.clusters);
+        let moves_versions =
+            scenario.settings.has("/regions") || scenario.settings.has("/kubernetes_versions");
+        if moves_versions || !scenario.clusters.is_empty() {
+            self.arm.change_clusters(scenario.clusters);
+        }
+        for seed in &scenario.existing_clusters {
+            self.arm.clusters.seed(seed).map_err(|why| format!("existing_clusters: {why}"))?;
+        }
         scenario.fleets.iter().try_for_each(|fleet| self.arm.seed(fleet))
     }
 

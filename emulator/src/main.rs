@@ -3,6 +3,7 @@
 //! [`emulator::Emulator`] holds all state and does no waiting: time is passed in, and whatever fell
 //! due is worked off before each request. [`server`] puts it on a socket.
 
+mod aks;
 mod api;
 mod arm;
 mod emulator;

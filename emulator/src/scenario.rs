@@ -5,7 +5,8 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::arm::{ClusterEntry, FleetSeed};
+use crate::aks::{ClusterEntry, ClusterSeed};
+use crate::arm::FleetSeed;
 use crate::faults::{Chaos, Fault};
 use crate::holds::Hold;
 use crate::json::{Json, decode};
@@ -14,6 +15,7 @@ use crate::json::{Json, decode};
 pub struct Scenario {
     pub settings: Value,
     pub clusters: Vec<ClusterEntry>,
+    pub existing_clusters: Vec<ClusterSeed>,
     pub fleets: Vec<FleetSeed>,
     pub faults: Vec<Fault>,
     pub holds: Vec<Hold>,
@@ -35,6 +37,7 @@ impl Scenario {
         let mut keys: Map<String, Value> = decode("", document)?;
         Ok(Self {
             clusters: take(&mut keys, "clusters")?,
+            existing_clusters: take(&mut keys, "existing_clusters")?,
             fleets: take(&mut keys, "fleets")?,
             faults: take(&mut keys, "faults")?,
             holds: take(&mut keys, "holds")?,

@@ -1,5 +1,6 @@
 //! The scenario's settings. `docs/guides/emulator.md` describes each.
 
+use std::collections::BTreeMap;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -10,6 +11,7 @@ use semver::Version;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::api::id::region;
 use crate::json::decode;
 use crate::pattern::Pattern;
 
@@ -25,7 +27,11 @@ pub struct Settings {
     pub settle_ms: u64,
     pub missing_resource_groups: Vec<Pattern>,
     pub kubernetes_versions: Vec<String>,
+    pub long_term_versions: Vec<String>,
+    pub preview_versions: Vec<String>,
+    pub regions: BTreeMap<String, Region>,
     pub extra_api_versions: Vec<String>,
+    pub aks_api_versions: Vec<String>,
     pub throttle: Throttle,
     pub sign_in: SignIn,
     pub hub: Hub,
@@ -47,7 +53,11 @@ impl Default for Settings {
             settle_ms: 0,
             missing_resource_groups: Vec::new(),
             kubernetes_versions: versions.map(String::from).into(),
+            long_term_versions: Vec::new(),
+            preview_versions: Vec::new(),
+            regions: BTreeMap::new(),
             extra_api_versions: Vec::new(),
+            aks_api_versions: Vec::new(),
             throttle: Throttle::default(),
             sign_in: SignIn::default(),
             hub: Hub::default(),
@@ -64,7 +74,22 @@ impl Settings {
         if settings.speed <= 0.0 {
             return Err("speed: expected a number above 0".into());
         }
-        for version in &settings.kubernetes_versions {
+        let regions = std::mem::take(&mut settings.regions).into_iter();
+        let respelled = regions.map(|(name, it)| Ok((region(&name)?, it)));
+        settings.regions =
+            respelled.collect::<Result<_, String>>().map_err(|why| format!("regions: {why}"))?;
+        for (key, minors) in [
+            ("long_term_versions", &settings.long_term_versions),
+            ("preview_versions", &settings.preview_versions),
+        ] {
+            if let Some(minor) =
+                minors.iter().find(|it| Version::parse(&format!("{it}.0")).is_err())
+            {
+                return Err(format!("{key}: {minor:?} is not major.minor"));
+            }
+        }
+        let regional = settings.regions.values().flat_map(|region| &region.kubernetes_versions);
+        for version in settings.kubernetes_versions.iter().chain(regional) {
             Version::parse(version).map_err(|_| {
                 format!("kubernetes_versions: {version:?} is not major.minor.patch")
             })?;
@@ -95,11 +120,28 @@ impl Settings {
 
     /// The Kubernetes versions that AKS has, oldest first.
     pub fn versions(&self) -> Vec<Version> {
-        let mut versions: Vec<Version> =
-            self.kubernetes_versions.iter().filter_map(|version| version.parse().ok()).collect();
-        versions.sort();
-        versions
+        sorted(&self.kubernetes_versions)
     }
+
+    /// Those that one region has.
+    pub fn versions_in(&self, location: &str) -> Vec<Version> {
+        self.regions
+            .get(location)
+            .map_or_else(|| self.versions(), |it| sorted(&it.kubernetes_versions))
+    }
+}
+
+fn sorted(versions: &[String]) -> Vec<Version> {
+    let mut versions: Vec<Version> = versions.iter().filter_map(|it| it.parse().ok()).collect();
+    versions.sort();
+    versions
+}
+
+/// A region whose versions are not those of the others.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Region {
+    kubernetes_versions: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -203,4 +245,5 @@ pub struct Rules {
     pub refuse_read_only: bool,
     pub refuse_skip_when_halted: bool,
     pub strict_create_only: bool,
+    pub upgrade_to_any_version: bool,
 }

@@ -40,7 +40,7 @@ const FOR_ARM_CODES: &[(&[&str], &str)] = &[
     (
         &["InvalidApiVersionParameter", "InvalidResourceType", "NoRegisteredProviderFound"],
         "This cloud or region may not offer the API version. Set the provider's api_version to \
-         one that it does.",
+         one that it does, or its aks_api_version if an AKS cluster was being read.",
     ),
     (&["ScopeLocked"], "Remove the management lock that the message names, then apply again."),
     (

@@ -205,7 +205,7 @@ impl Client {
         &self,
         call: &mut Call<'_>,
         deadline: &Deadline,
-        decode: impl Fn(&Reply) -> Result<T, Error>,
+        mut decode: impl FnMut(&Reply) -> Result<T, Error>,
     ) -> Result<T, Error> {
         let session = self.session(deadline).await?;
         let mut retry = self.retry(deadline);

@@ -177,10 +177,15 @@ impl Reply {
 
     /// The body, which must be a JSON object.
     pub fn object(&self) -> Result<Value, Error> {
-        let parsed = serde_json::from_slice(&self.body).ok().filter(Value::is_object);
-        let mut body = parsed.ok_or_else(|| self.unexpected("the body is no whole JSON object"))?;
-        self.redactor.clean_errors_in(&mut body);
-        Ok(body)
+        let body = self.parse(&self.body).filter(Value::is_object);
+        body.ok_or_else(|| self.unexpected("the body is no whole JSON object"))
+    }
+
+    /// A part of the body, with no secret left in the errors that it carries.
+    pub fn parse(&self, json: &[u8]) -> Option<Value> {
+        let mut value = serde_json::from_slice(json).ok()?;
+        self.redactor.clean_errors_in(&mut value);
+        Some(value)
     }
 
     /// The body, which must be a JSON object or nothing.

@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
+use serde_json::value::RawValue;
 use url::Url;
 
 use super::client::Call;
@@ -51,20 +53,29 @@ impl Collection {
 }
 
 /// A place in a list.
-pub(super) struct Pages {
+pub struct Pages {
     collection: Collection,
     next_link: Option<String>,
     visited: HashSet<Url>,
     bytes: usize,
 }
 
-struct Page {
-    items: Vec<Value>,
+/// A parsed object takes ten times the memory of its text, so a page's are parsed one at a time.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Page<'a> {
+    /// AKS calls its list of versions `values`.
+    #[serde(alias = "values", borrow, default, deserialize_with = "null_as_empty")]
+    value: Option<Vec<&'a RawValue>>,
     next_link: Option<String>,
-    bytes: usize,
+}
+
+fn null_as_empty<'a, D: Deserializer<'a>>(list: D) -> Result<Option<Vec<&'a RawValue>>, D::Error> {
+    Ok(Some(Option::deserialize(list)?.unwrap_or_default()))
 }
 
 impl Pages {
+    /// The start of a list.
     pub fn new(collection: Collection) -> Self {
         Self { collection, next_link: None, visited: HashSet::new(), bytes: 0 }
     }
@@ -74,17 +85,23 @@ impl Pages {
         self.visited.len()
     }
 
-    /// The next page's objects, or `None` after the last page.
-    pub async fn next(
+    /// Whether the last page has been read.
+    pub fn is_done(&self) -> bool {
+        self.count() > 0 && self.next_link.is_none()
+    }
+
+    /// Hands each object of the next page, if there is one, to `visit`.
+    pub async fn read_next(
         &mut self,
         client: &Client,
         deadline: &Deadline,
-    ) -> Result<Option<Vec<Value>>, Error> {
+        mut visit: impl FnMut(Value),
+    ) -> Result<(), Error> {
         let cloud = client.cloud(deadline).await?;
         let Collection { subscription, path, filter } = &self.collection;
         let url = match &self.next_link {
             Some(link) => cloud.follow(link)?,
-            None if self.count() > 0 => return Ok(None),
+            None if self.is_done() => return Ok(()),
             None => {
                 let mut url = cloud.url(path.iter().map(String::as_str), &client.api_version)?;
                 url.query_pairs_mut().extend_pairs(filter.iter().map(|text| ("$filter", text)));
@@ -93,11 +110,12 @@ impl Pages {
         };
         self.check_limits(&url)?;
         let mut call = Call::get(url, subscription, Lane::Read);
-        let page = client.send(&mut call, deadline, read_page).await?;
+        let read = |reply: &Reply| Ok((read_page(reply, &mut visit)?, reply.body.len()));
+        let (next_link, bytes) = client.send(&mut call, deadline, read).await?;
         self.visited.insert(call.url);
-        self.next_link = page.next_link;
-        self.bytes += page.bytes;
-        Ok(Some(page.items))
+        self.next_link = next_link;
+        self.bytes += bytes;
+        Ok(())
     }
 
     fn check_limits(&self, next: &Url) -> Result<(), Error> {
@@ -114,18 +132,22 @@ impl Pages {
     }
 }
 
-fn read_page(reply: &Reply) -> Result<Page, Error> {
-    let mut body = reply.object()?;
-    let next_link = body.get("nextLink").and_then(Value::as_str).filter(|link| !link.is_empty());
-    let next_link = next_link.map(str::to_owned);
-    let items = match body.get_mut("value").map(Value::take) {
-        Some(Value::Array(items)) => items,
-        Some(Value::Null) => Vec::new(),
-        None if next_link.is_some() => Vec::new(),
-        // Taking this for an empty list could let a fleet that has members be deleted.
-        _ => return Err(reply.unexpected("the body is not a list")),
-    };
-    Ok(Page { items, next_link, bytes: reply.body.len() })
+/// Visits a page's objects, and returns the link to the next page.
+fn read_page(reply: &Reply, visit: &mut impl FnMut(Value)) -> Result<Option<String>, Error> {
+    let not_a_list = || reply.unexpected("the body is not a list, or is cut short");
+    // Serde would also fill a struct from an array.
+    let body = Some(reply.body.trim_ascii()).filter(|body| body.starts_with(b"{"));
+    let page: Page<'_> =
+        body.and_then(|it| serde_json::from_slice(it).ok()).ok_or_else(not_a_list)?;
+    let next_link = page.next_link.filter(|link| !link.is_empty());
+    // Taking this for an empty list could let a fleet that has members be deleted.
+    if page.value.is_none() && next_link.is_none() {
+        return Err(not_a_list());
+    }
+    for item in page.value.unwrap_or_default() {
+        visit(reply.parse(item.get().as_bytes()).ok_or_else(not_a_list)?);
+    }
+    Ok(next_link)
 }
 
 /// The id of an object in a list.
@@ -140,12 +162,29 @@ impl Client {
         collection: &Collection,
         deadline: &Deadline,
     ) -> Result<Vec<Value>, Error> {
+        let mut all = Vec::new();
+        self.list_each(collection, deadline, |item| all.push(item)).await?;
+        Ok(all)
+    }
+
+    /// Like [`list`](Self::list), but hands each object to `visit` as it arrives, so that only what
+    /// `visit` keeps stays in memory. After an error, what it has kept is not the whole list.
+    pub async fn list_each(
+        &self,
+        collection: &Collection,
+        deadline: &Deadline,
+        mut visit: impl FnMut(Value),
+    ) -> Result<(), Error> {
         let mut pages = Pages::new(collection.clone());
         let mut seen = HashSet::new();
-        let mut all = Vec::new();
-        while let Some(items) = pages.next(self, deadline).await? {
-            all.extend(items.into_iter().filter(|it| id_of(it).is_none_or(|id| seen.insert(id))));
+        let mut visit_once = |item: Value| {
+            if id_of(&item).is_none_or(|id| seen.insert(id)) {
+                visit(item);
+            }
+        };
+        while !pages.is_done() {
+            pages.read_next(self, deadline, &mut visit_once).await?;
         }
-        Ok(all)
+        Ok(())
     }
 }

@@ -26,7 +26,7 @@ pub use client::Client;
 pub use deadline::{Deadline, Poll};
 pub use error::{ApiError, ConnectionFault, Error};
 pub use id::{IdError, ResourceId};
-pub use list::Collection;
+pub use list::{Collection, Pages};
 pub use operation::Operation;
 pub use retry::Retry;
 pub use secret::Secret;

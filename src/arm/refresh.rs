@@ -63,11 +63,13 @@ impl Listing {
                 return serde_json::from_str(&text).ok();
             }
             let pages = self.pages.as_mut().filter(|pages| pages.count() < allowed)?;
-            match pages.next(client, &deadline.limited_to(PAGE_TIMEOUT)).await {
-                Ok(Some(items)) => self.unclaimed.extend(items.iter().filter_map(|item| {
-                    Some((id_of(item)?.name().to_lowercase(), item.to_string().into()))
-                })),
-                Ok(None) => self.pages = None,
+            let keep = |item: Value| {
+                let name = id_of(&item).map(|id| id.name().to_lowercase());
+                self.unclaimed.extend(name.map(|name| (name, item.to_string().into())));
+            };
+            match pages.read_next(client, &deadline.limited_to(PAGE_TIMEOUT), keep).await {
+                Ok(()) if pages.is_done() => self.pages = None,
+                Ok(()) => {}
                 Err(error) => {
                     tracing::info!("reading singly, since the list failed: {error}");
                     self.pages = None;

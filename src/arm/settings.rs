@@ -9,6 +9,7 @@ use SettingKind::{Flag, Text};
 
 /// The Fleet API version that is used unless `api_version` names another.
 pub const DEFAULT_API_VERSION: &str = "2026-06-01";
+const DEFAULT_AKS_API_VERSION: &str = "2026-09-01";
 
 /// One setting.
 #[derive(Clone, Copy, Debug)]
@@ -194,6 +195,13 @@ pub const SETTINGS: &[Setting] = &[
         kind: Text,
     },
     Setting {
+        name: "aks_api_version",
+        variables: &["AKSFLEET_AKS_API_VERSION"],
+        description: "The API version with which AKS clusters are read. The default is \
+                      `2026-09-01`. Set an older one in a cloud that does not have it yet.",
+        kind: Text,
+    },
+    Setting {
         name: "ca_certificate_path",
         variables: &["AKSFLEET_CA_CERTIFICATE_PATH"],
         description: "A PEM file of root certificates to trust as well as the system's.",
@@ -269,6 +277,11 @@ impl Settings {
         self.text("api_version").unwrap_or(DEFAULT_API_VERSION)
     }
 
+    /// The API version of AKS, which has its own.
+    pub fn aks_api_version(&self) -> &str {
+        self.text("aks_api_version").unwrap_or(DEFAULT_AKS_API_VERSION)
+    }
+
     /// Whether the API version is a preview.
     pub fn is_preview(&self) -> bool {
         self.api_version().ends_with("-preview")
@@ -305,8 +318,10 @@ impl Setting {
                 "false" | "f" | "0" => Ok("false".to_owned()),
                 _ => Err("true or false"),
             },
-            (_, "api_version") if is_api_version(&lower) => Ok(lower),
-            (_, "api_version") => Err("an API version such as 2026-06-01 or 2026-06-02-preview"),
+            (_, "api_version" | "aks_api_version") if is_api_version(&lower) => Ok(lower),
+            (_, "api_version" | "aks_api_version") => {
+                Err("an API version such as 2026-06-01 or 2026-06-02-preview")
+            }
             (_, "subscription_id") => uuid::Uuid::try_parse(trimmed)
                 .map(|id| id.to_string())
                 .map_err(|_| "a subscription id, which is a GUID"),

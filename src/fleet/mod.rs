@@ -1,5 +1,6 @@
 //! The rules of a fleet, as pure functions: no I/O and no Terraform.
 
+pub mod cluster;
 pub mod health;
 mod json;
 pub mod keyword;
@@ -8,7 +9,6 @@ mod limit;
 mod member;
 pub mod placement;
 mod quantity;
-pub mod readiness;
 pub mod rollout;
 pub mod run;
 mod selector;

@@ -40,6 +40,11 @@ impl Version {
         Self { patch: None, ..self }
     }
 
+    /// The minor version after this one's.
+    pub fn next_minor(self) -> Self {
+        Self { minor: self.minor.saturating_add(1), patch: None, ..self }
+    }
+
     /// Whether `other` is this version or, when this is a minor version, one of its patches.
     pub fn includes(self, other: Self) -> bool {
         self == other || self == other.without_patch()

@@ -1,16 +1,34 @@
-//! The two AKS reads: a managed cluster, and the upgrades on offer to it.
+//! The reads of AKS and Azure Arc: clusters, their upgrades, and a region's versions.
 
-use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::Arm;
-use super::clusters::{Access, Cluster, NodePool};
-use crate::api::id::{AKS_TYPE, ClusterId};
+use super::list::start_of_page;
+use super::{Arm, Call};
+use crate::aks::{Access, Cluster, describe_region};
+use crate::api::id::{AKS_TYPE, ClusterId, region};
+use crate::api::version;
 use crate::http::{ArmError, ArmResult, Reply};
 use crate::json::compact;
 
+/// The clusters of one type in a subscription or a resource group. Both are in lower case.
+pub(super) struct ClusterScope {
+    pub subscription: String,
+    pub group: Option<String>,
+    pub is_arc: bool,
+}
+
 impl Arm {
-    fn check_readable(&mut self, id: &ClusterId) -> ArmResult<()> {
+    fn check_aks_version(&self, call: Call<'_>, is_arc: bool) -> ArmResult<()> {
+        let (version, known) = (version::requested(call.request)?, &self.settings.aks_api_versions);
+        if is_arc || known.is_empty() || known.contains(&version) {
+            return Ok(());
+        }
+        let message = format!("The api-version '{version}' is not one of {}.", known.join(", "));
+        Err(ArmError::new(400, "NoRegisteredProviderFound", message))
+    }
+
+    fn check_readable(&mut self, call: Call<'_>, id: &ClusterId) -> ArmResult<()> {
+        self.check_aks_version(call, id.is_arc)?;
         self.check_scope(&id.subscription, Some(&id.group))?;
         match self.clusters.get(id).traits.access {
             Access::Allowed => Ok(()),
@@ -26,20 +44,21 @@ impl Arm {
         }
     }
 
-    pub(super) fn read_cluster(&mut self, id: &ClusterId) -> ArmResult {
-        self.check_readable(id)?;
-        Ok(Reply::json(200, describe(self.clusters.get(id), self.clock.now())))
+    pub(super) fn read_cluster(&mut self, call: Call<'_>, id: &ClusterId) -> ArmResult {
+        self.check_readable(call, id)?;
+        Ok(Reply::json(200, self.clusters.get(id).describe(self.clock.now())))
     }
 
-    pub(super) fn read_upgrade_profile(&mut self, id: &ClusterId) -> ArmResult {
-        self.check_readable(id)?;
+    pub(super) fn read_upgrade_profile(&mut self, call: Call<'_>, id: &ClusterId) -> ArmResult {
+        self.check_readable(call, id)?;
         let traits = &self.clusters.get(id).traits;
-        let offered = traits.offered(&self.settings);
-        let upgrade = |version: &String| {
-            let is_preview = traits.preview_upgrades.contains(version).then_some(true);
-            compact(json!({ "kubernetesVersion": version, "isPreview": is_preview }))
+        let upgrade = |(version, is_preview): (String, bool)| {
+            compact(
+                json!({ "kubernetesVersion": version, "isPreview": is_preview.then_some(true) }),
+            )
         };
-        let upgrades: Vec<Value> = offered.iter().map(upgrade).collect();
+        let upgrades: Vec<Value> =
+            traits.offered(&self.settings).into_iter().map(upgrade).collect();
         let control_plane = json!({
             "kubernetesVersion": traits.kubernetes_version,
             "osType": "Linux",
@@ -55,60 +74,40 @@ impl Arm {
         Ok(Reply::json(200, profile))
     }
 
+    /// Like ARM, leaves out what the caller may not read.
+    pub(super) fn list_clusters(&self, call: Call<'_>, scope: &ClusterScope) -> ArmResult {
+        self.check_aks_version(call, scope.is_arc)?;
+        let prefix = self.key_prefix(&scope.subscription, scope.group.as_deref())?;
+        let from = start_of_page(call.request)?;
+        let shown =
+            self.clusters.under(&prefix, &from).filter(|(_, Cluster { id, traits, .. })| {
+                id.is_arc == scope.is_arc
+                    && traits.access == Access::Allowed
+                    && self.check_scope(&id.subscription, Some(&id.group)).is_ok()
+            });
+        let entries = shown.map(|(key, cluster)| (key, cluster.id.name.as_str(), cluster));
+        self.page(call, entries, |cluster| cluster.describe(self.clock.now()))
+    }
+
+    pub(super) fn list_versions(
+        &self,
+        call: Call<'_>,
+        subscription: &str,
+        location: &str,
+    ) -> ArmResult {
+        self.check_aks_version(call, false)?;
+        self.check_scope(subscription, None)?;
+        let location = region(location).map_err(ArmError::invalid)?;
+        Ok(Reply::json(200, describe_region(&self.settings, &location)))
+    }
+
     pub fn dump_clusters(&self) -> Vec<Value> {
         let exists =
             |cluster: &&Cluster| !cluster.id.is_arc && cluster.traits.access != Access::Missing;
         self.clusters
             .all()
             .filter(exists)
-            .map(|cluster| describe(cluster, self.clock.now()))
+            .map(|cluster| cluster.describe(self.clock.now()))
             .collect()
     }
-}
-
-fn describe(cluster: &Cluster, now: Timestamp) -> Value {
-    let traits = &cluster.traits;
-    let state = match cluster.upgrades_under_way {
-        1.. => "Upgrading",
-        0 if now < cluster.settles_at => "Updating",
-        0 => &traits.provisioning_state,
-    };
-    let power_state = json!({ "code": traits.power_state });
-    let describe_pool = |(position, pool): (usize, &NodePool)| {
-        json!({
-            "name": pool.name,
-            "count": pool.count,
-            "mode": if position == 0 { "System" } else { "User" },
-            "osType": "Linux",
-            "osSKU": "Ubuntu",
-            "vmSize": "Standard_D4s_v5",
-            "orchestratorVersion": traits.pool_version(pool),
-            "currentOrchestratorVersion": traits.pool_version(pool),
-            "nodeImageVersion": pool.node_image_version,
-            "powerState": power_state,
-            "provisioningState": state,
-        })
-    };
-    let pools: Vec<Value> = traits.node_pools.iter().enumerate().map(describe_pool).collect();
-    let channels = compact(json!({
-        "upgradeChannel": traits.auto_upgrade_channel,
-        "nodeOSUpgradeChannel": traits.node_os_upgrade_channel,
-    }));
-    let properties = compact(json!({
-        "provisioningState": state,
-        "powerState": power_state,
-        "kubernetesVersion": traits.kubernetes_version,
-        "currentKubernetesVersion": traits.kubernetes_version,
-        "supportPlan": traits.support_plan,
-        "agentPoolProfiles": pools,
-        "autoUpgradeProfile": (channels != json!({})).then_some(channels),
-    }));
-    compact(json!({
-        "id": cluster.id.to_string(),
-        "name": cluster.id.name,
-        "type": "Microsoft.ContainerService/ManagedClusters",
-        "location": traits.location,
-        "tags": (!traits.tags.is_empty()).then_some(&traits.tags),
-        "properties": properties,
-    }))
 }

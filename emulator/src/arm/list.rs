@@ -30,21 +30,32 @@ impl Arm {
         let (kind, prefix) = self.scope(collection)?;
         let api = self.api_for(call, kind)?;
         let filter = self.filter(request, collection)?;
-        let page_size = page_size(request)?.min(self.settings.page_size.get());
-        let token = request.parameter("$skipToken");
-        let from = token.as_deref().map(decode_token).transpose()?.unwrap_or_default();
-        let is_blank = self.settings.echo.empty_first_page && token.is_none();
-
-        let mut objects = self.store.under(kind, &prefix, &from).filter(|(id, body)| {
-            let omitted = matches!(
-                call.effect,
-                Some(Effect::OmitFromList { object }) if object.matches(&id.name)
-            );
-            !omitted && filter(body)
+        let objects = self.store.under(kind, &prefix, &start_of_page(request)?);
+        let entries = objects.filter(|(_, body)| filter(body)).filter_map(|(id, body)| {
+            Some((id.key().strip_prefix(&prefix)?, id.name.as_str(), body))
         });
-        let page = objects.by_ref().take(if is_blank { 0 } else { page_size });
-        let page: Vec<Value> = page.map(|(_, body)| self.view(kind, body, api)).collect();
-        let next = objects.next().and_then(|(id, _)| id.key().strip_prefix(&prefix));
+        self.page(call, entries, |body| self.view(kind, body, api))
+    }
+
+    /// One page of `entries`, each of which is the end of an object's key, its name and the object.
+    pub(super) fn page<'a, T>(
+        &self,
+        call: Call<'_>,
+        entries: impl Iterator<Item = (&'a str, &'a str, T)>,
+        view: impl Fn(T) -> Value,
+    ) -> ArmResult {
+        let request = call.request;
+        let page_size = page_size(request)?.min(self.settings.page_size.get());
+        let from = start_of_page(request)?;
+        let is_blank =
+            self.settings.echo.empty_first_page && request.parameter("$skipToken").is_none();
+
+        let mut entries = entries.filter(|(_, name, _)| {
+            !matches!(call.effect, Some(Effect::OmitFromList { object }) if object.matches(name))
+        });
+        let page = entries.by_ref().take(if is_blank { 0 } else { page_size });
+        let page: Vec<Value> = page.map(|(.., object)| view(object)).collect();
+        let next = entries.next().map(|(key, ..)| key);
 
         // No key sorts after this, so the pages that a fault adds are empty.
         let past_the_end = format!("{}", char::MAX);
@@ -68,18 +79,20 @@ impl Arm {
     fn scope(&self, collection: &Collection) -> ArmResult<(Kind, String)> {
         match collection {
             Collection::Fleets { subscription, group } => {
-                self.check_scope(subscription, group.as_deref())?;
-                let group = group.as_ref().map(|group| format!("resourcegroups/{group}/"));
-                Ok((
-                    Kind::Fleet,
-                    format!("/subscriptions/{subscription}/{}", group.unwrap_or_default()),
-                ))
+                Ok((Kind::Fleet, self.key_prefix(subscription, group.as_deref())?))
             }
             Collection::Children(fleet, kind) => {
                 self.check_scope(&fleet.subscription, Some(&fleet.group))?;
                 Ok((*kind, self.parent(fleet)?.child(*kind, "").key().into()))
             }
         }
+    }
+
+    /// The start that the keys in a subscription or a resource group share.
+    pub(super) fn key_prefix(&self, subscription: &str, group: Option<&str>) -> ArmResult<String> {
+        self.check_scope(subscription, group)?;
+        let group = group.map(|group| format!("resourcegroups/{group}/"));
+        Ok(format!("/subscriptions/{subscription}/{}", group.unwrap_or_default()))
     }
 
     fn filter(&self, request: &Request, collection: &Collection) -> ArmResult<Filter> {
@@ -115,7 +128,9 @@ fn page_size(request: &Request) -> ArmResult<usize> {
     })
 }
 
-fn decode_token(token: &str) -> ArmResult<String> {
+/// The end of the key that the page starts at.
+pub(super) fn start_of_page(request: &Request) -> ArmResult<String> {
+    let token = request.parameter("$skipToken").unwrap_or_default();
     let key = URL_SAFE_NO_PAD.decode(token.trim_start_matches('~')).ok();
     key.and_then(|key| String::from_utf8(key).ok())
         .ok_or_else(|| ArmError::invalid("$skipToken is invalid."))

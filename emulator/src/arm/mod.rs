@@ -2,7 +2,6 @@
 
 mod aks;
 mod clock;
-mod clusters;
 mod echo;
 mod lifecycle;
 mod list;
@@ -20,13 +19,12 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use self::clock::Clock;
-pub use self::clusters::ClusterEntry;
-use self::clusters::Clusters;
 use self::operations::Operations;
 use self::rollout::{Events, Run, RunKey, Upgrade};
 pub use self::routes::is_list;
 pub use self::seed::FleetSeed;
 use self::store::Store;
+use crate::aks::{ClusterEntry, Clusters};
 use crate::api::id::{Kind, ResourceId};
 use crate::faults::Effect;
 use crate::holds::{Holds, Point, Subject};
@@ -67,7 +65,7 @@ pub struct Arm {
     pub store: Store,
     pub holds: Holds<Timer>,
     pub events: Events,
-    clusters: Clusters,
+    pub clusters: Clusters,
     operations: Operations,
     runs: HashMap<ResourceId, Run>,
     /// How many more reads of a new object answer 404.
@@ -130,11 +128,9 @@ impl Arm {
     }
 
     pub fn change_clusters(&mut self, entries: Vec<ClusterEntry>) {
-        if !entries.is_empty() {
-            self.clusters.change(entries);
-            // A maintenance window may have opened.
-            self.step_all_runs();
-        }
+        self.clusters.change(entries);
+        // A maintenance window may have opened, or a version have reached a region.
+        self.step_all_runs();
     }
 
     /// Removes an object with everything that belongs to it.

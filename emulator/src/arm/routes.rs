@@ -4,9 +4,10 @@ use percent_encoding::percent_decode_str;
 use serde_json::json;
 use uuid::Uuid;
 
+use super::aks::ClusterScope;
 use super::list::Collection;
 use super::{Arm, Call};
-use crate::api::id::{ClusterId, Kind, PROVIDER, ResourceId, segments};
+use crate::api::id::{AKS_TYPE, ARC_TYPE, ClusterId, Kind, PROVIDER, ResourceId, segments};
 use crate::api::version::{self, Api};
 use crate::faults::Effect;
 use crate::http::{ArmError, ArmResult, Reply};
@@ -15,6 +16,8 @@ enum Route {
     List(Collection),
     Object(ResourceId),
     Action(ResourceId, String),
+    Clusters(ClusterScope),
+    Versions { subscription: String, location: String },
     Cluster(ClusterId),
     UpgradeProfile(ClusterId),
     OperationStatus(String),
@@ -34,20 +37,20 @@ impl Route {
             return None;
         }
         let object = |length| ResourceId::from_segments(spelled.get(..length)?);
-        let cluster = || ClusterId::from_segments(spelled.get(..8)?).filter(|id| !id.is_arc);
+        let cluster = || ClusterId::from_segments(spelled.get(..8)?);
         let ours = |provider: &str| provider.eq_ignore_ascii_case(PROVIDER);
 
         Some(match *lowered.strip_prefix(&["subscriptions"])? {
-            [subscription, "providers", provider, "fleets"] if ours(provider) => {
-                Self::List(Collection::Fleets { subscription: subscription.into(), group: None })
+            [subscription, "providers", provider, collection] => {
+                Self::top_level_list(subscription, None, provider, collection)?
             }
-            [subscription, "resourcegroups", group, "providers", provider, "fleets"]
+            [subscription, "resourcegroups", group, "providers", provider, collection] => {
+                Self::top_level_list(subscription, Some(group), provider, collection)?
+            }
+            [subscription, "providers", provider, "locations", location, "kubernetesversions"]
                 if ours(provider) =>
             {
-                Self::List(Collection::Fleets {
-                    subscription: subscription.into(),
-                    group: Some(group.into()),
-                })
+                Self::Versions { subscription: subscription.into(), location: location.into() }
             }
             [_, "providers", _, "locations", _, "operations", name] => {
                 Self::OperationStatus(name.into())
@@ -55,7 +58,9 @@ impl Route {
             [_, "providers", _, "locations", _, "operationresults", name] => {
                 Self::OperationResult(name.into())
             }
-            [_, _, _, _, _, "managedclusters", _] => Self::Cluster(cluster()?),
+            [_, _, _, _, _, "managedclusters" | "connectedclusters", _] => {
+                Self::Cluster(cluster()?)
+            }
             [_, _, _, _, _, "managedclusters", _, "upgradeprofiles", "default"] => {
                 Self::UpgradeProfile(cluster()?)
             }
@@ -67,11 +72,32 @@ impl Route {
             _ => Self::Object(object(spelled.len())?),
         })
     }
+
+    fn top_level_list(
+        subscription: &str,
+        group: Option<&str>,
+        provider: &str,
+        collection: &str,
+    ) -> Option<Self> {
+        let is = |resource_type: &str| {
+            resource_type.eq_ignore_ascii_case(&format!("{provider}/{collection}"))
+        };
+        let (subscription, group) = (subscription.to_owned(), group.map(str::to_owned));
+        if is(&Kind::Fleet.resource_type()) {
+            return Some(Self::List(Collection::Fleets { subscription, group }));
+        }
+        let is_arc = is(ARC_TYPE);
+        (is_arc || is(AKS_TYPE)).then_some(Self::Clusters(ClusterScope {
+            subscription,
+            group,
+            is_arc,
+        }))
+    }
 }
 
 /// Whether a path names a collection.
 pub fn is_list(path: &str) -> bool {
-    matches!(Route::parse(path), Some(Route::List(_)))
+    matches!(Route::parse(path), Some(Route::List(_) | Route::Clusters(_)))
 }
 
 pub(super) fn not_found(id: &ResourceId) -> ArmError {
@@ -109,8 +135,12 @@ impl Arm {
         match (request.method.as_str(), route) {
             ("GET", Route::OperationStatus(name)) => self.operation_status(call, &name),
             ("GET", Route::OperationResult(name)) => self.operation_result(call, &name),
-            ("GET", Route::Cluster(id)) => self.read_cluster(&id),
-            ("GET", Route::UpgradeProfile(id)) => self.read_upgrade_profile(&id),
+            ("GET", Route::Cluster(id)) => self.read_cluster(call, &id),
+            ("GET", Route::UpgradeProfile(id)) => self.read_upgrade_profile(call, &id),
+            ("GET", Route::Clusters(scope)) => self.list_clusters(call, &scope),
+            ("GET", Route::Versions { subscription, location }) => {
+                self.list_versions(call, &subscription, &location)
+            }
             ("GET", Route::List(collection)) => self.list(call, &collection),
             (method, Route::Object(id)) => {
                 let (id, api) = self.locate(call, &id)?;

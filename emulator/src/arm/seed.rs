@@ -4,7 +4,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Arm;
-use crate::api::id::{AKS_TYPE, Kind, ResourceId};
+use crate::aks::ClusterSeed;
+use crate::api::id::{Kind, ResourceId};
 use crate::api::version::Api;
 use crate::json::Json;
 use crate::schema::Reader;
@@ -21,6 +22,9 @@ pub struct FleetSeed {
     members: usize,
     member_name: String,
     cluster_name: String,
+    cluster_subscriptions: Vec<String>,
+    cluster_resource_groups: Vec<String>,
+    cluster_locations: Vec<String>,
     groups: Vec<String>,
     labels: BTreeMap<String, String>,
 }
@@ -35,6 +39,9 @@ impl Default for FleetSeed {
             members: 0,
             member_name: "m{i}".into(),
             cluster_name: "{fleet}-{i}".into(),
+            cluster_subscriptions: Vec::new(),
+            cluster_resource_groups: Vec::new(),
+            cluster_locations: Vec::new(),
             groups: Vec::new(),
             labels: BTreeMap::new(),
         }
@@ -51,17 +58,26 @@ impl Arm {
             }
             self.plant(&fleet, &body)?;
         }
-        let clusters = format!(
-            "/subscriptions/{SUBSCRIPTION_ID}/resourceGroups/{}/providers/{AKS_TYPE}",
-            seed.resource_group
-        );
+        let mut resource_groups = seed.cluster_resource_groups.clone();
+        if resource_groups.is_empty() {
+            resource_groups.push(seed.resource_group.clone());
+        }
+        let clusters = self.clusters.seed(&ClusterSeed {
+            name: seed.cluster_name.replace("{fleet}", &seed.name),
+            count: seed.members,
+            subscriptions: seed.cluster_subscriptions.clone(),
+            resource_groups,
+            locations: seed.cluster_locations.clone(),
+            ..ClusterSeed::default()
+        });
+        let clusters = clusters.map_err(|why| format!("fleets: {why}"))?;
         let mut groups = seed.groups.iter().cycle();
-        for index in 0..seed.members {
+        for (index, cluster) in clusters.iter().enumerate() {
             let expand =
                 |name: &str| name.replace("{i}", &index.to_string()).replace("{fleet}", &seed.name);
             let member = fleet.child(Kind::Member, &expand(&seed.member_name));
             let properties = json!({
-                "clusterResourceId": format!("{clusters}/{}", expand(&seed.cluster_name)),
+                "clusterResourceId": cluster.to_string(),
                 "group": groups.next(),
                 "labels": seed.labels,
             });

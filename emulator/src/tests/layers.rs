@@ -4,12 +4,13 @@ use std::path::Path;
 use regex_lite::Regex;
 
 /// A module may use only those after it.
-const LAYERS: &str = "server emulator scenario arm launch request_log throttle sign_in faults holds \
-                      schema api settings pattern http json";
+const LAYERS: &str = "server emulator scenario arm aks launch request_log throttle sign_in faults holds \
+                      schema settings api pattern http json";
 
 fn code(path: &Path) -> String {
     match fs::read_dir(path) {
         Ok(entries) => entries.map(|entry| code(&entry.unwrap().path())).collect(),
+        Err(_) if path.is_file() => fs::read_to_string(path).unwrap(),
         Err(_) => fs::read_to_string(path.with_extension("rs")).unwrap(),
     }
 }

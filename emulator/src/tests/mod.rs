@@ -1,5 +1,6 @@
 //! Tests of the emulator's rules, with no socket and on a clock that they move themselves.
 
+mod clusters;
 mod faults;
 mod layers;
 mod lifecycle;

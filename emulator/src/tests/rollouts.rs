@@ -296,3 +296,44 @@ proptest! {
         }
     }
 }
+
+impl World {
+    /// Runs every member to `version`, and gives the run's state and each cluster's version.
+    fn upgrade(&mut self, version: &str) -> (Value, Vec<Value>) {
+        let mut run = definition(
+            "Full",
+            json!([{ "name": "all", "memberSelector": { "byLabel": "!absent" }, "maxAllowedFailures": "9" }]),
+        );
+        run.set("/properties/managedClusterUpdate/upgrade/kubernetesVersion", version);
+        self.delete(RUN);
+        self.wait(60).put(RUN, run);
+        self.resume().wait(3600);
+        let clusters = self.emulator.arm.dump_clusters();
+        let versions = clusters.iter().map(|it| it["properties"]["kubernetesVersion"].clone());
+        (self.state(), versions.collect())
+    }
+}
+
+#[test]
+fn a_run_takes_each_cluster_only_where_it_is_offered() {
+    let mut world = fleet_of(
+        4,
+        "{ name = 'f-1', support_plan = 'AKSLongTermSupport' }, \
+         { name = 'f-2', node_auto_provisioning = true }, { name = 'f-3', location = 'eastus' }",
+    );
+    world.apply("regions.'East US'.kubernetes_versions = ['1.32.5', '1.33.0', '1.34.0']");
+    assert_eq!(world.upgrade("1.34").1, ["1.32.5", "1.34.2", "1.32.5", "1.32.5"]);
+    assert_eq!(world.upgrade("1.33").1, ["1.33.2", "1.34.2", "1.32.5", "1.33.0"]);
+    assert_eq!(world.members_that("failed"), ["m0", "m2", "m3", "m1", "m2"]);
+    assert_eq!(world.upgrade("1.34").1, ["1.34.2", "1.34.2", "1.32.5", "1.34.0"]);
+    assert_eq!(world.members_that("skipped"), ["m1"]);
+    let status = world.status();
+    for times in [&status["status"], &status["stages"][0]["groups"][0]["members"][0]["status"]] {
+        assert!(times.text("/startTime").unwrap() < times.text("/completedTime").unwrap());
+    }
+
+    assert_eq!(world.upgrade("1.34.2").0, "Pending");
+    assert_eq!(world.apply(r#"{ "regions": null }"#).wait(3600).state(), "Completed");
+    world.apply("rules.upgrade_to_any_version = true");
+    assert_eq!(world.upgrade("1.40").1, ["1.40.0", "1.40.0", "1.32.5", "1.40.0"]);
+}

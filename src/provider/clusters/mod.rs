@@ -1,7 +1,11 @@
-//! Clusters as AKS shows them, and whether they are ready for an upgrade.
+//! Clusters as AKS shows them: finding them, what they run, and whether they are ready to upgrade.
 
-mod aks;
 mod cluster;
+mod fields;
+mod fleet;
+mod inventory;
+mod search;
+mod support;
 mod upgrade_readiness;
 
 use crate::plugin::Provider;
@@ -10,5 +14,7 @@ use crate::provider::session::Session;
 pub fn register(provider: &mut Provider<Session>) {
     let sources = &mut provider.data_sources;
     sources.add("aksfleet_cluster", Box::new(cluster::Cluster::new()));
+    sources.add("aksfleet_clusters", Box::new(search::ClusterSearch::new()));
+    sources.add("aksfleet_fleet_inventory", Box::new(inventory::Inventory::new()));
     sources.add("aksfleet_upgrade_readiness", Box::new(upgrade_readiness::UpgradeReadiness::new()));
 }

@@ -1,30 +1,35 @@
 //! `aksfleet_upgrade_readiness`: what stands between a fleet's clusters and a version.
 
 use async_trait::async_trait;
-use futures::{StreamExt, TryStreamExt, stream};
-use serde_json::Value as Json;
 
-use super::aks;
-use crate::arm::{Collection, Error, ResourceId};
+use super::fields::CURRENT_VERSION;
+use super::fleet::{Behind, FleetClusters, fleet_argument, member_entries, member_fields};
 use crate::fleet::Version;
-use crate::fleet::readiness::{self, Cluster, Code, Finding};
-use crate::plugin::{DataSource, Diagnostic, Diagnostics, Path, Value};
-use crate::provider::schema::formats::{AnyText, ArmId, KUBERNETES_VERSION};
-use crate::provider::schema::{Declared, Field, Fields, Timeout, ids};
-use crate::provider::session::errors::{failed_to, named};
+use crate::fleet::cluster::readiness::{self, Code, Finding};
+use crate::plugin::{DataSource, Diagnostic, Diagnostics, Value};
+use crate::provider::schema::formats::{AnyText, KUBERNETES_VERSION};
+use crate::provider::schema::{
+    Attribute, Blocks, Declared, Field, Fields, Flag, Text, Texts, Timeout, ids,
+};
+use crate::provider::session::clusters::Record;
+use crate::provider::session::errors::named;
+use crate::provider::session::roster::Membership;
 use crate::provider::session::{Azure, Session};
 
-const TARGET: &str = "kubernetes_version";
-
-/// Enough to use all 25 reads a second that ARM allows, even if each takes a second. The client
-/// keeps to that rate.
-const CLUSTERS_AT_ONCE: usize = 32;
+const TARGET: Attribute<Text> = Attribute::new("kubernetes_version");
+const READY: Attribute<Flag> = Attribute::new("ready");
+const BLOCKED_MEMBERS: Attribute<Texts> = Attribute::new("blocked_members");
+const MEMBERS: Attribute<Blocks> = Attribute::new("members");
+const FINDINGS: Attribute<Blocks> = Attribute::new("findings");
+const CODE: Attribute<Text> = Attribute::new("code");
+const BLOCKING: Attribute<Flag> = Attribute::new("blocking");
+const MESSAGE: Attribute<Text> = Attribute::new("message");
 
 pub struct UpgradeReadiness(Fields);
 
 /// What was found out about one member.
-struct Assessment {
-    member: Value,
+struct Assessment<'a> {
+    member: &'a Membership,
     version: Option<Version>,
     findings: Vec<Finding>,
 }
@@ -32,7 +37,7 @@ struct Assessment {
 impl UpgradeReadiness {
     pub fn new() -> Self {
         Self(Fields::new([
-            Field::text(ids::FLEET_ARGUMENT, ArmId([ids::FLEET]), "The fleet.").required(),
+            fleet_argument(),
             Field::text(
                 TARGET,
                 KUBERNETES_VERSION,
@@ -40,47 +45,44 @@ impl UpgradeReadiness {
             )
             .required(),
             Field::flag(
-                "ready",
+                READY,
                 "Whether every member is ready. It is false for a fleet with no AKS cluster, \
                  because a run would reach nothing.",
             )
             .computed(),
-            Field::list("blocked_members", AnyText, "The members that are not ready, sorted.")
+            Field::list(BLOCKED_MEMBERS, AnyText, "The members that are not ready, sorted.")
                 .computed(),
-            Field::blocks("members", "Every member, in order of name.", member_fields()).computed(),
+            Field::blocks(MEMBERS, "Every member, in order of name.", assessment_fields())
+                .computed(),
             Timeout::block(&[Timeout::READ]),
         ]))
     }
 }
 
-fn member_fields() -> Fields {
+fn assessment_fields() -> Fields {
     let codes = |blocks: bool| {
         let codes = Code::ALL.iter().filter(|code| code.blocks() == blocks);
         codes.map(|code| format!("`{}`", code.as_str())).collect::<Vec<_>>().join(", ")
     };
     let finding = [
         Field::output(
-            "code",
+            CODE,
             format!("These block: {}. These do not: {}.", codes(true), codes(false)),
         ),
-        Field::flag("blocking", "Whether it keeps the member from being ready."),
-        Field::output("message", "What was found, in words."),
+        Field::flag(BLOCKING, "Whether it keeps the member from being ready."),
+        Field::output(MESSAGE, "What was found, in words."),
     ];
-    Fields::new([
-        Field::output("name", "The member's name.").arm("name"),
-        Field::output("group", "Its update group.").arm("properties.group"),
-        Field::output("kubernetes_cluster_id", "Its cluster.").arm("properties.clusterResourceId"),
-        Field::output("current_kubernetes_version", "What its control plane runs, if known."),
-        Field::flag("ready", "Whether none of its findings blocks."),
-        Field::blocks("findings", "What to know before upgrading it.", finding),
+    Fields::new(member_fields()).and([
+        Field::output(CURRENT_VERSION, "What its control plane runs, if known."),
+        Field::flag(READY, "Whether none of its findings blocks."),
+        Field::blocks(FINDINGS, "What to know before upgrading it.", finding),
     ])
 }
 
 impl Declared for UpgradeReadiness {
     fn description(&self) -> String {
-        "Checks whether each of a fleet's clusters can be upgraded to a version, by the upgrades \
-         that AKS offers it. A cluster that may not be read is a finding and not an error. It \
-         takes up to two reads for each cluster, and ARM allows 25 a second in each subscription."
+        "Checks whether one run can upgrade each of a fleet's clusters to a version, by the upgrades \
+         that AKS offers it. A cluster that may not be read is a finding and not an error."
             .to_owned()
     }
 
@@ -98,95 +100,55 @@ impl DataSource<Session> for UpgradeReadiness {
         report: &mut Diagnostics,
     ) -> Result<Value, Diagnostic> {
         let azure = session.azure(Timeout::READ.of(config))?;
-        let fleet = ids::required(config, ids::FLEET_ARGUMENT, ids::FLEET)?;
-        let target = config.text(TARGET).unwrap_or_default().parse::<Version>().map_err(|why| {
-            Diagnostic::error(format!("Invalid {TARGET}"), why.to_string()).at(Path::to(TARGET))
-        })?;
-        let all = assess_fleet(&azure, &fleet, target).await?;
+        let target =
+            TARGET.known(config).unwrap_or_default().parse::<Version>().map_err(|why| {
+                Diagnostic::error(format!("Invalid {TARGET}"), why.to_string()).at(TARGET)
+            })?;
+        let fleet = FleetClusters::read(session, &azure, config, &[ids::AKS_CLUSTER]).await?;
+        let all = assess(&fleet, &azure, target).await?;
 
         let reaches_nothing = all.iter().all(Assessment::is_arc);
         if reaches_nothing {
-            let detail = format!("The {} has no AKS cluster, so ready is false.", named(&fleet));
+            let detail = format!("The {} has no AKS cluster, so ready is false.", named(&fleet.id));
             report.push(Diagnostic::warning("Nothing to upgrade", detail));
         }
         let blocked: Vec<_> =
-            all.iter().filter(|it| !it.is_ready()).map(Assessment::name).collect();
+            all.iter().filter(|it| !it.is_ready()).map(|it| it.member.name.as_str()).collect();
         let mut state = config.clone();
-        state.set("ready", blocked.is_empty() && !reaches_nothing);
-        state.set("blocked_members", Value::list(blocked));
-        state.set("members", Value::list(all.into_iter().map(Assessment::into_value)));
+        READY.set(&mut state, blocked.is_empty() && !reaches_nothing);
+        BLOCKED_MEMBERS.set(&mut state, Value::list(blocked));
+        MEMBERS.set(&mut state, Value::list(all.iter().map(Assessment::to_value)));
         Ok(state)
     }
 }
 
-async fn assess_fleet(
+async fn assess<'a>(
+    fleet: &'a FleetClusters,
     azure: &Azure<'_>,
-    fleet: &ResourceId,
     target: Version,
-) -> Result<Vec<Assessment>, Diagnostic> {
-    let members = Collection::children(fleet, ids::collection(ids::MEMBER));
-    let members = azure.arm.list(&members, &azure.deadline).await;
-    let members = members.map_err(failed_to("list the members of", fleet))?;
-    let fields = member_fields();
-    let assessments =
-        stream::iter(members).map(|body| assess(azure, fields.read(&body), body, target));
-    let mut all: Vec<_> = assessments.buffer_unordered(CLUSTERS_AT_ONCE).try_collect().await?;
-    all.sort_by(|one, other| one.name().cmp(other.name()));
-    Ok(all)
-}
-
-async fn assess(
-    azure: &Azure<'_>,
-    member: Value,
-    body: Json,
-    target: Version,
-) -> Result<Assessment, Diagnostic> {
-    let (version, findings) = match ids::known(&member, "kubernetes_cluster_id") {
-        Some(id) if id.is(ids::ARC_CLUSTER) => (None, vec![Finding::arc_cluster()]),
-        Some(id) if id.is(ids::AKS_CLUSTER) => {
-            let (version, mut findings) = examine(azure, &id, target).await?;
-            let state = body["properties"]["provisioningState"].as_str();
-            findings.extend(state.and_then(readiness::membership));
-            (version, findings)
-        }
-        _ => (None, vec![Finding::unreadable("it is neither an AKS nor an Arc-enabled cluster.")]),
-    };
-    Ok(Assessment { member, version, findings })
-}
-
-/// The version that a cluster runs, and what there is to know about it.
-async fn examine(
-    azure: &Azure<'_>,
-    id: &ResourceId,
-    target: Version,
-) -> Result<(Option<Version>, Vec<Finding>), Diagnostic> {
-    let mut cluster = match aks::cluster(azure, id).await {
-        Ok(body) => Cluster::from_arm(&body),
-        Err(error) => return Ok((None, vec![Finding::unreadable(&refusal(id, error)?)])),
-    };
-    if cluster.is_behind(target) {
-        cluster.upgrades = match aks::upgrade_profile(azure, id).await {
-            Ok(profile) => Ok(readiness::offered_upgrades(&profile)),
-            Err(error) => Err(refusal(id, error)?),
+) -> Result<Vec<Assessment<'a>>, Diagnostic> {
+    let offers = fleet.reader.offers(azure, &fleet.clusters, target).await?;
+    let all = fleet.members().into_iter().map(|(member, behind)| {
+        let (version, mut findings) = match behind {
+            Behind::Aks(Record { id, cluster, .. }) => {
+                (cluster.version, readiness::findings(cluster, offers.get(id), target))
+            }
+            Behind::Unreadable(why) => (None, vec![Finding::unreadable(&why.to_string())]),
+            Behind::Arc(_) => {
+                return Assessment {
+                    member,
+                    version: None,
+                    findings: vec![Finding::arc_cluster()],
+                };
+            }
         };
-    }
-    Ok((cluster.version, readiness::findings(&cluster, target)))
+        findings.extend(readiness::membership(&member.provisioning));
+        Assessment { member, version, findings }
+    });
+    Ok(all.collect())
 }
 
-/// Why Azure refused to show one cluster. Any other error says nothing of that cluster, and ends
-/// the read. The request's id is left out, or every plan would show a change.
-fn refusal(id: &ResourceId, error: Error) -> Result<String, Diagnostic> {
-    match error.api() {
-        Some(refusal) => Ok(format!("{}: {}", refusal.code, refusal.message)),
-        None => Err(failed_to("read", id)(error)),
-    }
-}
-
-impl Assessment {
-    fn name(&self) -> &str {
-        self.member.text("name").unwrap_or_default()
-    }
-
+impl Assessment<'_> {
     fn is_arc(&self) -> bool {
         self.findings.iter().any(|finding| finding.code == Code::ArcCluster)
     }
@@ -195,17 +157,18 @@ impl Assessment {
         !self.findings.iter().any(|finding| finding.code.blocks())
     }
 
-    fn into_value(mut self) -> Value {
-        self.member.set("ready", self.is_ready());
-        self.member.set("current_kubernetes_version", self.version.map(|it| it.to_string()));
-        let findings = self.findings.into_iter().map(|Finding { code, message }| {
+    fn to_value(&self) -> Value {
+        let findings = self.findings.iter().map(|Finding { code, message }| {
             Value::object([
-                ("code", code.as_str().into()),
-                ("blocking", code.blocks().into()),
-                ("message", message.into()),
+                CODE.is(code.as_str()),
+                BLOCKING.is(code.blocks()),
+                MESSAGE.is(message.as_str()),
             ])
         });
-        self.member.set("findings", Value::list(findings));
-        self.member
+        Value::object(member_entries(self.member).into_iter().chain([
+            READY.is(self.is_ready()),
+            CURRENT_VERSION.is(self.version.map(|it| it.to_string())),
+            FINDINGS.is(Value::list(findings)),
+        ]))
     }
 }

@@ -29,6 +29,9 @@ pub enum Flag {}
 pub enum Texts {}
 #[derive(Clone, Copy)]
 pub enum TextMap {}
+/// A map of lists of texts.
+#[derive(Clone, Copy)]
+pub enum TextsMap {}
 /// A block that occurs at most once.
 #[derive(Clone, Copy)]
 pub enum Block {}

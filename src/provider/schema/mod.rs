@@ -11,7 +11,7 @@ mod maybe;
 mod timeouts;
 
 #[allow(unused_imports)]
-pub use attribute::{Attribute, Block, Blocks, Flag, Int, Object, Text, TextMap, Texts};
+pub use attribute::{Attribute, Block, Blocks, Flag, Int, Object, Text, TextMap, Texts, TextsMap};
 pub use fields::{BlockDiagnostics, Codec, Declared, Field, Fields, OWN_LABELS};
 pub use maybe::Maybe;
 pub use timeouts::Timeout;

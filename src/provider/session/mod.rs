@@ -1,5 +1,6 @@
 //! The configured provider: its settings, its clients, and what the resources of one plan share.
 
+pub mod clusters;
 pub mod errors;
 pub mod hub;
 mod recent;
@@ -17,6 +18,7 @@ pub use settings::ProviderBlock;
 use crate::arm::{Client, Deadline};
 use crate::hub::Hub;
 use crate::plugin::{Diagnostic, Path};
+use clusters::SharedReader;
 use hub::NoAccess;
 use recent::Recent;
 use roster::Rosters;
@@ -36,6 +38,7 @@ pub struct Session {
     pub(super) tags: TagPolicy,
     pub(super) hubs: Recent<Result<Hub, NoAccess>>,
     pub(super) rosters: Rosters,
+    pub(super) clusters: SharedReader,
     stop: CancellationToken,
 }
 
@@ -53,7 +56,15 @@ impl Session {
         tags: TagPolicy,
         stop: CancellationToken,
     ) -> Self {
-        Self { arm, is_preview, tags, hubs: Recent::default(), rosters: Rosters::default(), stop }
+        Self {
+            arm,
+            is_preview,
+            tags,
+            hubs: Recent::default(),
+            rosters: Rosters::default(),
+            clusters: SharedReader::default(),
+            stop,
+        }
     }
 
     /// Starts the clock on an operation. It fails while a provider setting is unknown.

@@ -10,6 +10,7 @@ use super::hub::{self, NoAccess};
 use super::recent::Recent;
 use super::{Azure, Session};
 use crate::arm::{Collection, Error, ResourceId};
+use crate::fleet::cluster::Provisioning;
 use crate::fleet::health::Eligibility;
 use crate::fleet::{Labels, Member};
 use crate::hub::HubMember;
@@ -28,6 +29,17 @@ pub struct Roster {
     pub aks_clusters: BTreeMap<String, ResourceId>,
     /// The name of each member that is in a cluster mesh, with the mesh's profile.
     pub meshed: Vec<(String, ResourceId)>,
+    pub memberships: Vec<Membership>,
+}
+
+/// The tie between a fleet and a cluster of any type.
+pub struct Membership {
+    pub name: String,
+    pub group: Option<String>,
+    /// The cluster's id as ARM spells it.
+    pub cluster_text: String,
+    pub cluster: Option<ResourceId>,
+    pub provisioning: Provisioning,
 }
 
 impl Roster {
@@ -42,6 +54,7 @@ impl Roster {
             members: bodies.iter().map(member).collect(),
             aks_clusters: bodies.iter().filter_map(|it| Some((name(it), aks_of(it)?))).collect(),
             meshed: bodies.iter().filter_map(|it| Some((name(it), mesh_of(it)?))).collect(),
+            memberships: bodies.iter().map(membership).collect(),
         }))
     }
 
@@ -56,6 +69,18 @@ impl Roster {
 pub struct Rosters {
     from_arm: Recent<Result<Option<Arc<Roster>>, Error>>,
     from_hub: Recent<Result<Arc<[Member]>, NoAccess>>,
+}
+
+impl Session {
+    /// The roster that the plan shares, or a fresh one once the apply has written to the fleet.
+    pub(in crate::provider) async fn roster(
+        &self,
+        azure: &Azure<'_>,
+        fleet: &ResourceId,
+    ) -> Result<Option<Arc<Roster>>, Error> {
+        let reader = FleetReader { session: self, azure: azure.clone(), fleet: fleet.clone() };
+        if azure.arm.has_written(fleet) { reader.ask_arm().await } else { reader.roster().await }
+    }
 }
 
 /// Reads one fleet while a plan is made.
@@ -118,6 +143,18 @@ fn aks_of(member: &Json) -> Option<ResourceId> {
 
 fn name(body: &Json) -> String {
     body["name"].as_str().unwrap_or_default().to_lowercase()
+}
+
+fn membership(body: &Json) -> Membership {
+    let properties = &body["properties"];
+    let cluster = properties["clusterResourceId"].as_str().unwrap_or_default();
+    Membership {
+        name: name(body),
+        group: properties["group"].as_str().filter(|group| !group.is_empty()).map(str::to_owned),
+        cluster_text: cluster.to_owned(),
+        cluster: cluster.parse().ok(),
+        provisioning: Provisioning::of(properties),
+    }
 }
 
 fn member(body: &Json) -> Member {

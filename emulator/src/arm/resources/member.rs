@@ -2,10 +2,10 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use crate::aks::Access;
 use crate::api::id::{ClusterId, Kind, ResourceId, cluster_of};
 use crate::api::selector::is_label_value;
 use crate::arm::Arm;
-use crate::arm::clusters::Access;
 use crate::http::{ArmError, ArmResult, require};
 use crate::json::Json;
 

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::stable_suffix;
+use crate::aks::LATEST_NODE_IMAGE;
 use crate::api::id::{Kind, ResourceId};
-use crate::arm::clusters::LATEST_NODE_IMAGE;
 use crate::arm::{Arm, Call};
 use crate::http::{ArmError, ArmResult, require};
 use crate::json::{Json, compact};

@@ -38,7 +38,7 @@ impl Arm {
         } else if body.has(STRATEGY) {
             strategy::prepare(body)?;
         }
-        let target = Target::new(&body["properties"]["managedClusterUpdate"], &self.settings);
+        let target = Target::new(&body["properties"]["managedClusterUpdate"]);
         let members: Vec<_> = self.store.children(id, Kind::Member).collect();
         let run = Run::plan(id, target, body.items(STAGES), &members);
         body.set("/properties/status", run.status());

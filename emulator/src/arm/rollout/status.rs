@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::gates::Gate;
 use super::{Group, Member, Run, Scope, Stage, State};
-use crate::arm::clusters::LATEST_NODE_IMAGE;
+use crate::aks::LATEST_NODE_IMAGE;
 use crate::json::{Json, compact};
 
 /// Sets a list, which the service leaves out when it is empty.

@@ -8,8 +8,8 @@ use uuid::Uuid;
 use super::events::Place;
 use super::step::Context;
 use super::{Member, Run, RunKey, State};
+use crate::aks::{Access, LATEST_NODE_IMAGE, NodePool, PowerState, Traits, Window};
 use crate::api::id::{ClusterId, Kind};
-use crate::arm::clusters::{Access, LATEST_NODE_IMAGE, NodePool, PowerState, Traits, Window};
 use crate::arm::{Arm, Timer};
 use crate::holds::{Point, Subject};
 use crate::json::Json;
@@ -27,20 +27,11 @@ pub struct Target {
 }
 
 impl Target {
-    /// Reads a `managedClusterUpdate`. A version with no patch means the latest patch.
-    pub fn new(update: &Value, settings: &Settings) -> Self {
-        let with_patch = |version: &str| {
-            let mut known = settings.versions().into_iter().rev().map(|known| known.to_string());
-            match version.matches('.').count() {
-                1 => known
-                    .find(|known| known.starts_with(&format!("{version}.")))
-                    .unwrap_or(format!("{version}.0")),
-                _ => version.to_owned(),
-            }
-        };
+    /// Reads a `managedClusterUpdate`.
+    pub fn new(update: &Value) -> Self {
         let images = update.items("/nodeImageSelection/customNodeImageVersions").iter();
         Self {
-            version: update.text("/upgrade/kubernetesVersion").map(with_patch),
+            version: update.text("/upgrade/kubernetesVersion").map(String::from),
             touches_nodes: update["upgrade"]["type"] != "ControlPlaneOnly",
             custom_images: images
                 .filter_map(|image| image.text("/version"))
@@ -48,6 +39,15 @@ impl Target {
                 .collect(),
             is_consistent: update["nodeImageSelection"]["type"] == "Consistent",
         }
+    }
+
+    /// The same with the patch that it means for one cluster, if that has reached its region.
+    fn for_cluster(&self, cluster: &Traits, settings: &Settings) -> Option<Self> {
+        let version = match &self.version {
+            Some(wanted) => Some(cluster.resolve(wanted, settings)?),
+            None => None,
+        };
+        Some(Self { version, ..self.clone() })
     }
 
     /// An image's name without its date.
@@ -73,17 +73,20 @@ impl Target {
     }
 
     /// The code and message of what keeps a cluster from this target.
-    fn obstacle(&self, cluster: &Traits) -> Option<(&'static str, String)> {
+    fn obstacle(&self, cluster: &Traits, settings: &Settings) -> Option<(&'static str, String)> {
         let current = &cluster.kubernetes_version;
         let is_refused = |version: &&String| {
-            let is_unlisted = !cluster.preview_upgrades.contains(version)
-                && cluster.upgrades.as_ref().is_some_and(|listed| !listed.contains(version));
-            *version != current && (is_unlisted || cluster.is_newer_than(version))
+            let takes_any = settings.rules.upgrade_to_any_version && cluster.upgrades.is_none();
+            let is_offered = cluster.offered(settings).iter().any(|(it, _)| it == *version);
+            *version != current && !is_offered && (!takes_any || cluster.is_newer_than(version))
         };
         if cluster.access == Access::Missing {
             Some(("ResourceNotFound", "The cluster was not found.".into()))
         } else if cluster.power_state == PowerState::Stopped {
             Some(("OperationNotAllowed", "The cluster is stopped. Start it to upgrade it.".into()))
+        } else if cluster.node_auto_provisioning && self.touches_nodes {
+            let message = "With node auto-provisioning, only the control plane can be upgraded.";
+            Some(("OperationNotAllowed", message.into()))
         } else if !cluster.upgrade_error.is_empty() {
             Some(("UpgradeFailed", cluster.upgrade_error.clone()))
         } else {
@@ -133,6 +136,11 @@ impl Member {
     pub(super) fn launch(&mut self, context: &mut Context<'_>, place: Place<'_>) {
         let Context { arm, run, target } = context;
         let cluster = arm.clusters.get(&self.cluster);
+        let Some(target) = target.for_cluster(&cluster.traits, &arm.settings) else {
+            self.progress.state = State::Pending;
+            self.message = Some("Waiting for the version to reach the cluster's region.".into());
+            return;
+        };
         if target.is_reached_by(&cluster.traits) {
             self.progress.end(State::Skipped, arm.clock.now());
             self.message = Some("The cluster is at the target version already.".into());
@@ -151,7 +159,7 @@ impl Member {
             run: (*run).clone(),
             member: self.name.clone(),
             cluster: self.cluster.clone(),
-            target: (*target).clone(),
+            target,
         };
         arm.clock.schedule(time, Timer::Upgrade(Box::new(upgrade)));
         self.progress.begin(State::Running, arm.clock.now());
@@ -199,7 +207,7 @@ impl Arm {
     pub(in crate::arm) fn end_upgrade(&mut self, upgrade: &Upgrade) {
         let cluster = self.clusters.get(&upgrade.cluster);
         cluster.upgrades_under_way = cluster.upgrades_under_way.saturating_sub(1);
-        let obstacle = upgrade.target.obstacle(&cluster.traits);
+        let obstacle = upgrade.target.obstacle(&cluster.traits, &self.settings);
         if obstacle.is_none() {
             upgrade.target.apply_to(&mut cluster.traits);
         }

@@ -131,7 +131,9 @@ impl<T: ResourceType> Resource<Session> for Shell<T> {
         report: &mut Diagnostics,
     ) -> Result<Stored, Failure> {
         let mut call = self.call(session, Timeout::CREATE, &planned.value, report)?;
-        Ok(self.inner.create(&mut call, &State::decode(planned)).await?.into())
+        let outcome = self.inner.create(&mut call, &State::decode(planned)).await;
+        session.clusters.forget();
+        Ok(outcome?.into())
     }
 
     async fn update(
@@ -143,7 +145,9 @@ impl<T: ResourceType> Resource<Session> for Shell<T> {
     ) -> Result<Stored, Failure> {
         let mut call = self.call(session, Timeout::UPDATE, &planned.value, report)?;
         let prior = State::before(planned, prior);
-        match self.inner.update(&mut call, &prior, &State::decode(planned)).await {
+        let outcome = self.inner.update(&mut call, &prior, &State::decode(planned)).await;
+        session.clusters.forget();
+        match outcome {
             Err(Failure { diagnostic, remains: None }) => Err(Failure::leaving(prior, diagnostic)),
             outcome => outcome.map(Stored::from),
         }

@@ -7,7 +7,9 @@ use super::{Codec, Fields};
 use crate::arm::ResourceId;
 use crate::plugin::Value;
 use crate::provider::schema::formats::{AnyText, Format};
-use crate::provider::schema::{Attribute, Block, Blocks, Flag, Int, Object, Text, TextMap, Texts};
+use crate::provider::schema::{
+    Attribute, Block, Blocks, Flag, Int, Object, Text, TextMap, Texts, TextsMap,
+};
 
 /// One attribute or block. It is optional, and known to Terraform alone, until told otherwise.
 #[derive(Clone)]
@@ -40,6 +42,8 @@ pub(super) enum Kind {
         keys: Arc<dyn Format>,
         values: Arc<dyn Format>,
     },
+    /// A map of lists of texts, which is always computed.
+    Grouped,
     Nested(Count, Fields),
 }
 
@@ -176,6 +180,11 @@ impl Field {
     /// Computed text.
     pub fn output(name: impl Into<Attribute<Text>>, description: impl Into<String>) -> Self {
         Self::text(name, AnyText, description).computed()
+    }
+
+    /// A computed map of lists of texts.
+    pub fn grouped(name: impl Into<Attribute<TextsMap>>, description: impl Into<String>) -> Self {
+        Self::new(name, Kind::Grouped, description).computed()
     }
 
     /// A computed whole number.

@@ -35,6 +35,7 @@ impl Field {
             Kind::List(_) => Shape::Typed(Type::list(Type::String)),
             Kind::Set(_) => Shape::Typed(Type::set(Type::String)),
             Kind::Map { .. } => Shape::Typed(Type::map(Type::String)),
+            Kind::Grouped => Shape::Typed(Type::map(Type::list(Type::String))),
             Kind::Nested(count, inner) => {
                 Shape::Nested(count.nesting(), inner.iter().map(Self::attribute).collect())
             }
@@ -80,7 +81,7 @@ impl Field {
             Kind::Map { keys, values } => {
                 [sentence("A key must be", keys.rule()), sentence("A value must be", values.rule())]
             }
-            Kind::Flag | Kind::Nested(..) => [None, None],
+            Kind::Flag | Kind::Grouped | Kind::Nested(..) => [None, None],
         };
         sentences.into_iter().flatten().collect()
     }

@@ -115,7 +115,7 @@ impl Field {
                 let number = super::hcl::expression(config);
                 refused(report, path, format!("{number} is not {}.", whole_number(range)))
             }
-            (Kind::Flag, _) => config.clone(),
+            (Kind::Flag | Kind::Grouped, _) => config.clone(),
             (Kind::List(format), _) => {
                 Value::list(
                     config.items().iter().enumerate().map(|(index, item)| {

@@ -1,4 +1,4 @@
-//! The clusters behind the members. One comes into being when it is first named.
+//! What is known of each cluster. One comes into being when it is first named.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,6 @@ use serde_json::{Map, Value};
 use crate::api::id::{ClusterId, ResourceId, region};
 use crate::json::{Json, decode};
 use crate::pattern::Pattern;
-use crate::settings::Settings;
 
 pub const OLD_NODE_IMAGE: &str = "AKSUbuntu-2204gen2containerd-202601.07.0";
 pub const LATEST_NODE_IMAGE: &str = "AKSUbuntu-2204gen2containerd-202606.08.0";
@@ -72,6 +71,7 @@ pub struct Traits {
     pub node_pools: Vec<NodePool>,
     pub auto_upgrade_channel: Option<String>,
     pub node_os_upgrade_channel: Option<String>,
+    pub node_auto_provisioning: bool,
     pub upgrades: Option<Vec<String>>,
     pub preview_upgrades: Vec<String>,
     pub upgrade_error: String,
@@ -93,6 +93,7 @@ impl Default for Traits {
             node_pools: vec![NodePool::default()],
             auto_upgrade_channel: None,
             node_os_upgrade_channel: None,
+            node_auto_provisioning: false,
             upgrades: None,
             preview_upgrades: Vec::new(),
             upgrade_error: String::new(),
@@ -111,24 +112,6 @@ impl Traits {
         let versions =
             Version::parse(&self.kubernetes_version).ok().zip(Version::parse(version).ok());
         versions.is_some_and(|(current, other)| current > other)
-    }
-
-    /// The versions that AKS offers this cluster.
-    pub fn offered(&self, settings: &Settings) -> Vec<String> {
-        let Ok(current) = Version::parse(&self.kubernetes_version) else { return Vec::new() };
-        let may_jump = self.support_plan == "AKSLongTermSupport";
-        let versions = match &self.upgrades {
-            Some(listed) => listed.iter().filter_map(|version| version.parse().ok()).collect(),
-            None => settings.versions(),
-        };
-        let in_reach = |version: &Version| {
-            self.upgrades.is_some() || may_jump || version.minor <= current.minor.saturating_add(1)
-        };
-        let previews = self.preview_upgrades.iter().filter_map(|version| version.parse().ok());
-        (versions.into_iter().filter(in_reach).chain(previews))
-            .filter(|version| *version > current)
-            .map(|version| version.to_string())
-            .collect()
     }
 }
 
@@ -237,10 +220,19 @@ impl Clusters {
     }
 
     pub fn get(&mut self, id: &ClusterId) -> &mut Cluster {
+        self.get_or_make(id, Traits::default)
+    }
+
+    /// The scenario's entries apply on top of a new cluster's `traits`.
+    pub(super) fn get_or_make(
+        &mut self,
+        id: &ClusterId,
+        traits: impl FnOnce() -> Traits,
+    ) -> &mut Cluster {
         self.known.entry(id.key()).or_insert_with(|| {
             let mut cluster = Cluster {
                 id: id.clone(),
-                traits: Traits::default(),
+                traits: traits(),
                 member: None,
                 settles_at: Timestamp::MIN,
                 upgrades_under_way: 0,
@@ -252,6 +244,16 @@ impl Clusters {
 
     pub fn known(&self, id: &ClusterId) -> Option<&Cluster> {
         self.known.get(&id.key())
+    }
+
+    /// The clusters whose key starts with `prefix`, in order, from the key `prefix + from` on.
+    pub fn under<'a>(
+        &'a self,
+        prefix: &'a str,
+        from: &str,
+    ) -> impl Iterator<Item = (&'a str, &'a Cluster)> + use<'a> {
+        let later = self.known.range(format!("{prefix}{from}")..);
+        later.map_while(move |(key, cluster)| Some((key.strip_prefix(prefix)?, cluster)))
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Cluster> {

@@ -1,0 +1,85 @@
+//! `aksfleet_fleet_inventory`.
+
+use super::*;
+
+const ADDRESS: &str = "data.aksfleet_fleet_inventory.test";
+
+#[test]
+fn every_member_is_listed_with_what_it_runs_or_why_that_is_unknown() {
+    let scenario = fleet_of(5)
+        + r#"long_term_versions = ["1.31"]
+        clusters = [
+          { name = "*-0", node_pools = [{}, { name = "old", kubernetes_version = "1.31.11", node_image_version = "Z-202501.02.0" }] },
+          { name = "*-1", kubernetes_version = "1.31.11", power_state = "Stopped" },
+          { name = "*-2", kubernetes_version = "1.31.11", support_plan = "AKSLongTermSupport" },
+          { name = "*-3", access = "forbidden" },
+          { name = "edge", kubernetes_version = "1.29.4+k3s1" },
+        ]"#;
+    let Some((emulator, tf)) = in_process::on_emulator(&scenario) else { return };
+    join(&emulator, "x-edge", &arc_cluster_id("edge"));
+    emulator.scenario("clusters = [{ name = '*-4', access = 'missing' }]");
+    tf.config(INVENTORY).apply().assert_no_warnings();
+
+    let state = tf.attributes(ADDRESS);
+    let members = &state["members"];
+    let first = json!({
+        "name": "m0", "group": null, "kubernetes_cluster_id": members[0]["kubernetes_cluster_id"],
+        "kubernetes_version": "1.32.5", "oldest_node_version": "1.31.11",
+        "oldest_node_image": "Z-202501.02.0", "support": "Supported", "power_state": "Running",
+        "unreadable_reason": null, "last_upgrade": null,
+    });
+    assert_eq!(members[0], first);
+    assert_eq!(
+        each(members, "support"),
+        json!(["Supported", "Unsupported", "LongTermSupport", null, null, null])
+    );
+    assert_eq!(members[1]["power_state"], "Stopped");
+    assert!(members[3]["unreadable_reason"].to_string().contains("AuthorizationFailed"));
+    assert!(members[4]["unreadable_reason"].to_string().contains("ResourceNotFound"));
+    assert_eq!(
+        state["versions"],
+        json!({ "1.29.4+k3s1": ["x-edge"], "1.31.11": ["m1", "m2"], "1.32.5": ["m0"] })
+    );
+    assert_eq!(state["unsupported_members"], json!(["m1"]));
+    assert_eq!(state["unreadable_members"], json!(["m3", "m4"]));
+}
+
+#[test]
+fn an_inventory_after_an_upgrade_in_the_same_apply_shows_it() {
+    let Some((_emulator, tf)) = in_process::on_emulator(&(fleet_of(1) + "upgrade_ms = 10")) else {
+        return;
+    };
+    tf.config(
+        r#"resource "terraform_data" "first" {}
+        data "aksfleet_fleet_inventory" "before" {
+          kubernetes_fleet_manager_id = local.fleet_id
+          depends_on                  = [terraform_data.first]
+        }
+        resource "aksfleet_update_run" "test" {
+          name                        = "june"
+          kubernetes_fleet_manager_id = data.aksfleet_fleet_inventory.before.kubernetes_fleet_manager_id
+          managed_cluster_update {
+            upgrade {
+              type               = "Full"
+              kubernetes_version = "1.33"
+            }
+          }
+        }
+        resource "aksfleet_update_run_execution" "test" { update_run_id = aksfleet_update_run.test.id }
+        data "aksfleet_fleet_inventory" "test" {
+          kubernetes_fleet_manager_id = local.fleet_id
+          depends_on                  = [aksfleet_update_run_execution.test]
+        }"#,
+    )
+    .apply();
+    assert_eq!(
+        tf.attributes("data.aksfleet_fleet_inventory.before")["versions"],
+        json!({ "1.32.5": ["m0"] })
+    );
+    let after = tf.attributes(ADDRESS);
+    assert_eq!(after["versions"], json!({ "1.33.2": ["m0"] }));
+    let last = &after["members"][0]["last_upgrade"];
+    assert_eq!(last["update_run_id"], tf.attributes("aksfleet_update_run.test")["id"]);
+    assert_eq!(last["state"], "Completed");
+    assert!(last["completed_at"].is_string());
+}

@@ -1,0 +1,41 @@
+//! Whether AKS still supports the versions that some clusters run.
+
+use crate::fleet::cluster::Support;
+use crate::plugin::{Diagnostic, Diagnostics};
+use crate::provider::schema::ids;
+use crate::provider::session::Azure;
+use crate::provider::session::clusters::{ClusterReader, Record, Regions};
+use crate::provider::session::errors::some_of;
+
+pub struct Supports(Regions);
+
+impl Supports {
+    /// Reads the clusters' regions, and warns about those that cannot be read.
+    pub async fn read(
+        reader: &ClusterReader,
+        azure: &Azure<'_>,
+        mut records: Vec<&Record>,
+        report: &mut Diagnostics,
+    ) -> Result<Self, Diagnostic> {
+        records.retain(|record| record.id.is(ids::AKS_CLUSTER));
+        let regions = reader.regions(azure, &records).await?;
+        let refusals =
+            regions.iter().filter_map(|(name, region)| Some((name, region.as_ref().err()?)));
+        let mut refusals: Vec<_> = refusals.collect();
+        refusals.sort();
+        if let Some((_, why)) = refusals.first() {
+            let detail = format!(
+                "The Kubernetes versions of {} could not be read, so support is null for the \
+                 clusters there. Reading them needs a role such as Reader on a subscription.",
+                some_of(refusals.iter().map(|(name, _)| name))
+            );
+            report.push(Diagnostic::warning("Support is not known", detail).and(why));
+        }
+        Ok(Self(regions))
+    }
+
+    pub fn of(&self, Record { id, cluster, .. }: &Record) -> Option<Support> {
+        let region = self.0.get(&cluster.location).filter(|_| id.is(ids::AKS_CLUSTER))?;
+        region.as_ref().ok()?.support(cluster)
+    }
+}
