@@ -1,11 +1,12 @@
 //! What to do about the errors that people meet most.
 
+use super::error::UNSERVED;
 use super::{ConnectionFault, Error};
 
 const FOR_ARM_CODES: &[(&[&str], &str)] = &[
     (
         &["ClusterAlreadyJoinedAnotherFleet"],
-        "A cluster belongs to one fleet at a time. Remove its member from the other fleet, then \
+        "A cluster is one member of one fleet at a time. Remove the member that holds it, then \
          apply again.",
     ),
     (
@@ -25,8 +26,8 @@ const FOR_ARM_CODES: &[(&[&str], &str)] = &[
     ),
     (
         &["MemberBelongsToClusterMesh"],
-        "Take the member out of its cluster mesh first, by changing its labels or the mesh \
-         profile's selector.",
+        "Take the member out of its cluster mesh first: change the mesh profile's selector, or the \
+         member's labels together with the profile's reconcile_triggers, and apply that.",
     ),
     (
         &["ResourceGroupNotFound"],
@@ -38,7 +39,7 @@ const FOR_ARM_CODES: &[(&[&str], &str)] = &[
          subscription_id and tenant_id.",
     ),
     (
-        &["InvalidApiVersionParameter", "InvalidResourceType", "NoRegisteredProviderFound"],
+        UNSERVED,
         "This cloud or region may not offer the API version. Set the provider's api_version to \
          one that it does, or its aks_api_version if an AKS cluster was being read.",
     ),
@@ -86,6 +87,11 @@ pub(super) fn for_error(error: &Error) -> Option<&str> {
         }
         Error::IdentityRefused(_) => Some(
             "Check that the machine has this managed identity: see client_id and msi_endpoint.",
+        ),
+        Error::NotAtRest(_) => Some(
+            "Work on it may be under way, so nothing more was sent. Apply again once that state \
+             has ended. If it is one that only a newer service has, upgrade the provider, or set \
+             force_destroy where the resource has it.",
         ),
         Error::TimedOut { last, .. } => for_error(last.as_deref()?),
         Error::Connection { fault: ConnectionFault::Untrusted, .. } => Some(

@@ -19,6 +19,9 @@ const NOT_ABOUT_THE_OBJECT: &[&str] = &[
     "SubscriptionNotFound",
 ];
 
+pub(super) const UNSERVED: &[&str] =
+    &["InvalidApiVersionParameter", "InvalidResourceType", "NoRegisteredProviderFound"];
+
 /// The most characters of outside text that an error repeats, its details included.
 const LONGEST_TEXT: usize = 4000;
 /// The most characters of a code, host, id or other name that an error repeats.
@@ -47,6 +50,9 @@ pub enum Error {
     /// A reply or a list went past a limit.
     #[error("{0}")]
     Limit(String),
+    /// The object is in a state, named here, in which it may not be written to.
+    #[error("Azure shows it as {0:.100}")]
+    NotAtRest(String),
     /// The settings, or the files and programs that they name, cannot be used.
     #[error("{0}")]
     Setup(String),
@@ -117,6 +123,19 @@ impl Error {
     pub fn is_not_found(&self) -> bool {
         matches!(self, Self::Api(error)
             if error.status == Some(404) && !error.is_any(NOT_ABOUT_THE_OBJECT))
+    }
+
+    /// Whether this cloud lacks the API version, or the version lacks the type.
+    pub fn is_unserved(&self) -> bool {
+        matches!(self, Self::Api(error) if error.is_any(UNSERVED))
+    }
+
+    /// The same error, with advice from a caller that knows more than the code says.
+    pub fn advising(mut self, advice: String) -> Self {
+        if let Self::Api(error) | Self::OperationFailed(error) = &mut self {
+            error.advice = Some(advice);
+        }
+        self
     }
 
     /// Whether `If-Match` or `If-None-Match` did not hold.

@@ -13,6 +13,7 @@ mod id;
 mod list;
 mod operation;
 mod pace;
+mod phase;
 mod refresh;
 mod retry;
 mod secret;
@@ -28,7 +29,10 @@ pub use error::{ApiError, ConnectionFault, Error};
 pub use id::{IdError, ResourceId};
 pub use list::{Collection, Pages};
 pub use operation::Operation;
+pub use phase::Phase;
 pub use retry::Retry;
 pub use secret::Secret;
-pub use settings::{DEFAULT_API_VERSION, SETTINGS, Setting, SettingKind, Settings, SettingsError};
+pub use settings::{
+    DEFAULT_API_VERSION, SETTINGS, Setting, SettingKind, Settings, SettingsError, is_api_version,
+};
 pub use write::{Accepted, Write, WriteError};

@@ -12,7 +12,7 @@ use super::client::Call;
 use super::http::Reply;
 use super::pace::Lane;
 use super::retry::RetryPolicy;
-use super::{ApiError, Client, Deadline, Error, Poll, ResourceId, Secret, Write};
+use super::{ApiError, Client, Deadline, Error, Phase, Poll, ResourceId, Secret, Write};
 
 /// How long each kind of operation last took, by method and resource type.
 pub(super) type Durations = Mutex<HashMap<(Method, String), Duration>>;
@@ -190,15 +190,15 @@ fn read_result(reply: &Reply) -> Result<Progress, Error> {
 
 /// By ARM's rules, an object with no state has finished.
 fn provisioning_state(object: &Value) -> &str {
-    object.pointer("/properties/provisioningState").and_then(Value::as_str).unwrap_or("Succeeded")
+    Phase::name_in(object).unwrap_or("Succeeded")
 }
 
 fn is_success(state: &str) -> bool {
-    state.eq_ignore_ascii_case("Succeeded")
+    Phase::named(Some(state)) == Phase::Settled
 }
 
 fn is_failure(state: &str) -> bool {
-    ["Failed", "Canceled", "Cancelled"].iter().any(|end| end.eq_ignore_ascii_case(state))
+    Phase::named(Some(state)) == Phase::Failed
 }
 
 fn failure(state: &str, error: Option<&Value>) -> ApiError {

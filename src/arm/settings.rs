@@ -282,11 +282,6 @@ impl Settings {
         self.text("aks_api_version").unwrap_or(DEFAULT_AKS_API_VERSION)
     }
 
-    /// Whether the API version is a preview.
-    pub fn is_preview(&self) -> bool {
-        self.api_version().ends_with("-preview")
-    }
-
     /// The file of extra root certificates.
     pub fn ca_certificate_path(&self) -> Option<&str> {
         self.text("ca_certificate_path")
@@ -333,7 +328,8 @@ impl Setting {
     }
 }
 
-fn is_api_version(text: &str) -> bool {
+/// Whether a text is a date, with or without `-preview`.
+pub fn is_api_version(text: &str) -> bool {
     let date = text.strip_suffix("-preview").unwrap_or(text);
     date.parse::<jiff::civil::Date>().is_ok_and(|parsed| parsed.to_string() == date)
 }

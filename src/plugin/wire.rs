@@ -32,7 +32,8 @@ pub fn schema(version: i64, block: Block) -> proto::Schema {
 }
 
 impl From<Diagnostic> for proto::Diagnostic {
-    fn from(Diagnostic { severity, summary, detail, path }: Diagnostic) -> Self {
+    fn from(diagnostic: Diagnostic) -> Self {
+        let Diagnostic { severity, summary, detail, path } = diagnostic.shortened();
         let severity = match severity {
             Severity::Error => proto::diagnostic::Severity::Error,
             Severity::Warning => proto::diagnostic::Severity::Warning,

@@ -1,5 +1,6 @@
 //! The provider under a real CLI. The crate's library explains how to write and run these tests.
 
+mod api_versions;
 mod auto_upgrade_profile;
 mod chaos;
 mod clusters;
@@ -16,6 +17,7 @@ mod importing;
 mod managed_namespace;
 mod member;
 mod mesh;
+mod mistakes;
 mod moving;
 mod plugin;
 mod request_counts;

@@ -157,7 +157,9 @@ fn location_and_tags() -> [Field; 2] {
     });
     let key = rule("1 to 512 characters, none of <>%&\\?/", |text| {
         (1..=512).contains(&text.chars().count())
-            && !text.contains(['<', '>', '%', '&', '\\', '?', '/'])
+            && (text.starts_with("hidden")
+                || text.starts_with("link")
+                || !text.contains(['<', '>', '%', '&', '\\', '?', '/']))
     });
     let value = rule("at most 256 characters", |text| text.chars().count() <= 256);
     [text("location", region).required().with(CreateOnly), map("tags", key, value)]

@@ -19,10 +19,10 @@ fn an_argument_wins_over_the_first_variable_that_is_set() {
 
 #[test]
 fn the_api_version_is_stable_unless_a_preview_is_named() {
-    let version = |it: Settings| (it.api_version().to_owned(), it.is_preview());
-    assert_eq!(version(resolve(&[]).unwrap()), ("2026-06-01".into(), false));
+    let version = |it: Settings| it.api_version().to_owned();
+    assert_eq!(version(resolve(&[]).unwrap()), "2026-06-01");
     let preview = resolve(&[("AKSFLEET_API_VERSION", "2026-06-02-Preview ")]).unwrap();
-    assert_eq!(version(preview), ("2026-06-02-preview".into(), true));
+    assert_eq!(version(preview), "2026-06-02-preview");
 }
 
 #[test]

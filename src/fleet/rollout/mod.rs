@@ -14,6 +14,8 @@ use super::{Limit, Member, Selector, Truth};
 /// The service's name for the stage and the group of a run that has no strategy.
 pub const DEFAULT_NAME: &str = "default";
 
+const MOST_HINTS: usize = 5;
+
 /// Where a rollout's members go. Stages and groups keep their order, and members are sorted.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Plan {
@@ -62,7 +64,7 @@ pub fn plan(members: &[Member], stages: &[Stage]) -> Plan {
     let own = Group { name: DEFAULT_NAME.to_owned(), ..Group::default() };
     let default = [Stage { own, ..Stage::default() }];
     let matched: Vec<(&Stage, Vec<Match<'_>>)> = if stages.is_empty() {
-        default.iter().map(|stage| (stage, vec![roster.whole_stage(stage)])).collect()
+        default.iter().map(|stage| (stage, vec![roster.whole_stage(stage, None)])).collect()
     } else {
         stages.iter().map(|stage| (stage, roster.groups_of(stage))).collect()
     };
@@ -83,13 +85,17 @@ pub fn plan(members: &[Member], stages: &[Stage]) -> Plan {
         |name: &str| !assigned.contains_key(name) && !undetermined.contains_key(name);
     let unassigned: Vec<_> = roster.all.iter().filter(|m| is_unassigned(&m.name)).collect();
     let stray_groups: BTreeSet<_> = unassigned.iter().filter_map(|m| m.group.as_deref()).collect();
+    // A hint compares one name with every stray group, so only the first few get one.
+    let mut hints = 0..MOST_HINTS;
     let mut empty_groups: Vec<_> = groups()
         .filter(|(_, group)| group.surely.is_empty() && group.perhaps.is_empty())
         .map(|(stage, group)| EmptyGroup {
             stage: stage.own.name.clone(),
             name: group.name.to_owned(),
-            nearest: nearest(group.name, stray_groups.iter().copied())
-                .filter(|found| group.is_by_name && *found != group.name)
+            nearest: (group.is_by_name && hints.next().is_some())
+                .then(|| nearest(group.name, stray_groups.iter().copied()))
+                .flatten()
+                .filter(|found| *found != group.name)
                 .map(str::to_owned),
         })
         .collect();
@@ -138,14 +144,14 @@ impl<'a> Roster<'a> {
 
     fn groups_of(&self, stage: &'a Stage) -> Vec<Match<'a>> {
         if stage.groups.is_empty() && stage.own.member_selector.is_some() {
-            return vec![self.whole_stage(stage)];
+            // With no group to limit it, only the stage does.
+            let limit = stage.own.max_concurrency.unwrap_or(Limit::DEFAULT_STAGE_CONCURRENCY);
+            return vec![self.whole_stage(stage, Some(limit))];
         }
         stage.groups.iter().map(|group| self.group(stage, group)).collect()
     }
 
-    /// The service does not say what limits such a group. The stage's limit is the most it can be.
-    fn whole_stage(&self, stage: &'a Stage) -> Match<'a> {
-        let max_concurrency = stage.own.max_concurrency;
+    fn whole_stage(&self, stage: &'a Stage, max_concurrency: Option<Limit>) -> Match<'a> {
         let group = Match { name: &stage.own.name, max_concurrency, ..Match::default() };
         group.filled(&self.all, &[&stage.own.member_selector])
     }

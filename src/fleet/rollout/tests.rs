@@ -55,6 +55,18 @@ fn a_misspelt_group_is_empty_and_leaves_its_members_out() {
 }
 
 #[test]
+fn the_search_for_typos_does_not_grow_with_the_groups() {
+    let members: Vec<_> =
+        (0..50).map(|n| grouped(&format!("m{n}"), &format!("store-{n}"), "")).collect();
+    let groups: Vec<_> = (0..50).map(|n| group(&format!("stare-{n}"), "", "")).collect();
+    let empty = plan(&members, &[stage(group("s", "", ""), &groups)]).empty_groups;
+    assert_eq!(
+        (empty.len(), empty.iter().filter(|it| it.nearest.is_some()).count()),
+        (50, MOST_HINTS)
+    );
+}
+
+#[test]
 fn selectors_narrow_a_stage_and_override_a_groups_name() {
     let members = [
         grouped("a", "x", "env=dev"),
@@ -69,7 +81,7 @@ fn selectors_narrow_a_stage_and_override_a_groups_name() {
     let plan = plan(&members, &stages);
     assert_eq!(
         outline(&plan),
-        ["implicit*50/implicit*1: a", "narrow*50/x*1: b", "last*1/y*1: b c"]
+        ["implicit*50/implicit*50: a", "narrow*50/x*1: b", "last*1/y*1: b c"]
     );
     assert_eq!(plan.duplicate_members, [("b".into(), vec!["x".into(), "y".into()])].into());
 }

@@ -4,13 +4,11 @@ use async_trait::async_trait;
 use serde_json::Value as Json;
 
 use super::{hub_profile, identity};
-use crate::arm::{Collection, ResourceId};
+use crate::arm::{Collection, Phase, ResourceId};
 use crate::plugin::Diagnostic;
-use crate::provider::lifecycle::{
-    self, ArmType, Definition, Deletion, Parent, Phase, ResourcePlan,
-};
+use crate::provider::lifecycle::{self, ArmType, Definition, Deletion, Parent, ResourcePlan};
 use crate::provider::schema::formats::Location;
-use crate::provider::schema::{Field, Fields, ids};
+use crate::provider::schema::{Api, Field, Fields, ids};
 use crate::provider::session::errors::{failed_to, named, some_of};
 use crate::provider::session::runs::live_state;
 use crate::provider::session::{Azure, hub, tags};
@@ -62,6 +60,12 @@ impl ArmType for Fleet {
         if plan.keeps_object() {
             identity::modify_plan(plan);
             hub_profile::modify_plan(plan)?;
+        }
+        hub_profile::check_new(plan);
+        if !plan.keeps_object() {
+            plan.session
+                .rosters
+                .note_new_fleet(&plan.planned, hub_profile::may_exist(&plan.planned));
         }
         Ok(())
     }
@@ -115,7 +119,10 @@ async fn names(
     counts: impl Fn(&Json) -> bool,
 ) -> Result<Vec<String>, Diagnostic> {
     let children = Collection::children(fleet, ids::collection(resource_type));
-    let listed = match azure.arm.list(&children, &azure.deadline).await {
+    // An older API version has no namespaces, but they would go with the fleet all the same.
+    let since = Api::of_type(resource_type);
+    let listed = match azure.at_least(since).list(&children, &azure.deadline).await {
+        Err(error) if error.is_unserved() && since > Api::Original => Vec::new(),
         // A fleet that is half made or half gone may have no lists.
         Err(error) if error.is_not_found() && !is_whole => Vec::new(),
         listed => listed.map_err(failed_to("see what is still in", fleet))?,

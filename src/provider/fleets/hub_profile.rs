@@ -1,17 +1,19 @@
 //! A fleet's `hub_profile` block. A hub can be added to a fleet, but never changed or removed.
 
+use super::identity;
 use crate::arm::ResourceId;
 use crate::plugin::{Diagnostic, Path, Value};
 use crate::provider::lifecycle::ResourcePlan;
 use crate::provider::schema::Maybe::{Known, Null};
 use crate::provider::schema::formats::{AnyCase, ArmId, Pattern};
 use crate::provider::schema::{
-    Attribute, Block, BlockDiagnostics, Field, Fields, Flag, Maybe, Text, ids,
+    Api, Attribute, Block, BlockDiagnostics, Field, Fields, Flag, Maybe, Text, ids,
 };
 
 const HUB: Attribute<Block> = Attribute::new("hub_profile");
 const AGENT: Attribute<Block> = Attribute::new("agent_profile");
 const ACCESS: Attribute<Block> = Attribute::new("api_server_access_profile");
+const PREFIX: Attribute<Text> = Attribute::new("dns_prefix");
 const SUBNET: Attribute<Text> = Attribute::new("subnet_id");
 const PRIVATE: Attribute<Flag> = Attribute::new("enable_private_cluster");
 const INTEGRATION: Attribute<Flag> = Attribute::new("enable_vnet_integration");
@@ -34,7 +36,7 @@ pub fn block() -> Field {
         Field::text(
             SUBNET,
             ArmId([ids::SUBNET]),
-            "The nodes' subnet. Without it the service makes a network.",
+            "The nodes' subnet. A private hub needs one, and a public hub takes none.",
         )
         .arm("subnetId"),
     ];
@@ -44,17 +46,19 @@ pub fn block() -> Field {
             .default(false),
         Field::flag(INTEGRATION, "Whether the API server is placed in the hub's network.")
             .arm("enableVnetIntegration")
+            .since(Api::V2025)
             .default(false),
         Field::text(
             SUBNET,
             ArmId([ids::SUBNET]),
             "The API server's subnet, for VNet integration in your own network.",
         )
-        .arm("subnetId"),
+        .arm("subnetId")
+        .since(Api::V2025),
     ];
     let fields = Fields::new([
         Field::text(
-            "dns_prefix",
+            PREFIX,
             AnyCase(DNS_PREFIX),
             "How the hub's host names begin. Without it the service chooses one.",
         )
@@ -99,7 +103,7 @@ impl Network {
 }
 
 fn check_network(hub: &Value, report: &mut BlockDiagnostics) {
-    let Network { node_subnet, api_subnet, is_private, is_integrated } = Network::read(hub);
+    let Network { node_subnet, api_subnet, is_integrated, .. } = Network::read(hub);
     if api_subnet.is_known() && is_integrated == Known(false) {
         let why = "The API server has a subnet only with enable_vnet_integration = true.";
         report.refuse(ACCESS.then(SUBNET), why);
@@ -121,13 +125,40 @@ fn check_network(hub: &Value, report: &mut BlockDiagnostics) {
             ),
         _ => {}
     }
+}
+
+pub fn may_exist(fleet: &Value) -> bool {
+    !HUB.of(fleet).is_null()
+}
+
+/// Checks a hub that this plan builds. One that exists has passed whatever rules held in its day.
+pub fn check_new(plan: &mut ResourcePlan) {
+    if plan.keeps_object() && may_exist(plan.prior) {
+        return;
+    }
+    let hub = HUB.of(&plan.planned);
+    let Network { node_subnet, is_private, is_integrated, .. } = Network::read(hub);
+    let at = |setting| HUB.then(ACCESS.then(setting));
+    if node_subnet.is_known() && is_private.or_default() == Some(false) {
+        let why = "Only a private hub can have its nodes in your subnet, and the service refuses a \
+                   public one. Set enable_private_cluster = true in api_server_access_profile, or \
+                   remove subnet_id.";
+        let error = Diagnostic::error("A public hub cannot have a subnet", why);
+        plan.report.push(error.at(HUB.then(AGENT.then(SUBNET))));
+    }
     if is_private == Known(true) && node_subnet.is_null() {
-        report.warn(
-            ACCESS.then(PRIVATE),
-            "The private hub gets a network of its own",
-            "Without agent_profile.subnet_id, none of your networks reaches it until you connect \
-             one.",
-        );
+        let why = "Set agent_profile.subnet_id to the subnet for the hub's nodes.";
+        plan.report.push(Diagnostic::error("A private hub needs a subnet", why).at(at(PRIVATE)));
+    }
+    if is_private == Known(true) && PREFIX.of(hub).is_known() {
+        let why = "Microsoft's documentation says that a private hub takes no domain name, so the \
+                   service may refuse it. Remove dns_prefix to be safe.";
+        plan.warn(HUB.then(PREFIX), "A private hub may not take dns_prefix", why);
+    }
+    if is_integrated == Known(true) && identity::lacks_user_assigned(&plan.planned) {
+        let why = "The Azure CLI refuses VNet integration without one, and the service may too. \
+                   Add an identity block with type = \"UserAssigned\".";
+        plan.warn(at(INTEGRATION), "VNet integration needs a user-assigned identity", why);
     }
 }
 

@@ -60,6 +60,12 @@ fn has_kind(identity: &Value, kind: &str) -> Option<bool> {
         .map(|kinds| kinds.to_lowercase().replace(' ', "").contains(&kind.to_lowercase()))
 }
 
+/// Whether a fleet is known to have no user-assigned identity.
+pub fn lacks_user_assigned(fleet: &Value) -> bool {
+    let identity = IDENTITY.of(fleet);
+    identity.is_null() || has_kind(identity, "UserAssigned") == Some(false)
+}
+
 /// ARM's type `None` is our absent block.
 pub fn drop_none(body: &mut Json) {
     if let (false, Some(entries)) = (is_present(body), body.as_object_mut()) {

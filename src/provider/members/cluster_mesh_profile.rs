@@ -7,20 +7,46 @@ use serde_json::{Value as Json, json};
 
 use crate::arm::{ApiError, Collection, Error, ResourceId, Write};
 use crate::fleet::{Selector, Truth};
-use crate::plugin::{Diagnostic, Path, Value};
-use crate::provider::lifecycle::{self, ArmType, Definition, Deletion, Parent, ResourcePlan};
+use crate::plugin::{Diagnostic, Value};
+use crate::provider::lifecycle::{
+    self, ArmState, ArmType, Busy, Call, Definition, Deletion, Parent, ResourcePlan,
+};
 use crate::provider::schema::formats::{AnyText, Format, SelectorText};
-use crate::provider::schema::{BlockDiagnostics, Field, Fields, ids};
+use crate::provider::schema::{Attribute, BlockDiagnostics, Field, Fields, Text, ids};
 use crate::provider::session::Azure;
 use crate::provider::session::errors::{failed_to, some_of};
 use crate::provider::session::roster::{FleetReader, mesh_of};
 
-const SELECTOR: &str = "member_selector";
-const APPLIED_SELECTOR: &str = "applied_member_selector";
+const SELECTOR: Attribute<Text> = Attribute::new("member_selector");
+const APPLIED_SELECTOR: Attribute<Text> = Attribute::new("applied_member_selector");
+const STATE: Attribute<Text> = Attribute::new("state");
 
-const NOT_CONNECTED: &str = "NotConnected";
-const APPLYING: &str = "Applying";
-const FAILURES: [&str; 2] = ["Degraded", "Failed"];
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum MeshState {
+    NotConnected,
+    Applying,
+    /// `Connected`, or no state at all.
+    AtRest,
+    /// `Degraded` or `Failed`.
+    Broken,
+    Unknown,
+}
+
+impl MeshState {
+    fn named(name: &str) -> Self {
+        match name.to_lowercase().as_str() {
+            "notconnected" => Self::NotConnected,
+            "applying" => Self::Applying,
+            "connected" | "" => Self::AtRest,
+            "degraded" | "failed" => Self::Broken,
+            _ => Self::Unknown,
+        }
+    }
+
+    fn of(profile: &Json) -> Self {
+        Self::named(state_of(profile))
+    }
+}
 
 /// Microsoft's own test disconnects with a selector that nobody matches, not with an empty one.
 const NOBODY: &str = "aksfleet.invalid/disconnect=true";
@@ -62,7 +88,7 @@ impl ArmType for ClusterMeshProfile {
             )
             .triggers_write(),
             Field::output(
-                "state",
+                STATE,
                 "`NotConnected`, `Applying`, `Connected`, `Degraded` or `Failed`. A mesh that is \
                  `Applying`, `Degraded` or `Failed` plans a repair.",
             )
@@ -76,16 +102,28 @@ impl ArmType for ClusterMeshProfile {
 
     fn is_unfinished(&self, state: &Value) -> bool {
         let [wanted, applied] =
-            [SELECTOR, APPLIED_SELECTOR].map(|name| state.text(name).unwrap_or_default());
-        let mesh = state.text("state").unwrap_or_default();
+            [SELECTOR, APPLIED_SELECTOR].map(|name| name.known(state).unwrap_or_default());
+        let mesh = MeshState::named(STATE.known(state).unwrap_or_default());
         (wanted != applied && !SelectorText.same(wanted, applied))
-            || mesh.eq_ignore_ascii_case(APPLYING)
-            || is_failure(mesh)
+            || matches!(mesh, MeshState::Applying | MeshState::Broken)
     }
 
     async fn modify_plan(&self, plan: &mut ResourcePlan<'_>) -> Result<(), Diagnostic> {
-        if plan.keeps_object() && !plan.planned.get("state").is_unknown() {
+        if plan.keeps_object() && !STATE.of(&plan.planned).is_unknown() {
             warn_if_out_of_date(plan).await;
+        }
+        Ok(())
+    }
+
+    async fn before_put(
+        &self,
+        call: &Call<'_>,
+        id: &ResourceId,
+        _: &ArmState,
+        live: &Json,
+    ) -> Result<(), Diagnostic> {
+        if !live.is_null() {
+            at_rest(&call.azure, id).await.map_err(failed_to("update", id))?;
         }
         Ok(())
     }
@@ -93,7 +131,7 @@ impl ArmType for ClusterMeshProfile {
     async fn after_put(&self, azure: &Azure<'_>, id: &ResourceId, _: Json) -> Result<Json, Error> {
         lifecycle::find_new(azure, id, lifecycle::VISIBILITY_LAG).await?;
         let profile = apply(azure, id).await?;
-        if is_failure(state_of(&profile)) {
+        if MeshState::of(&profile) == MeshState::Broken {
             return Err(failure(azure, id, &profile).await);
         }
         Ok(profile)
@@ -108,27 +146,26 @@ impl ArmType for ClusterMeshProfile {
 fn check_selector(profile: &Value, report: &mut BlockDiagnostics) {
     if selector_in(profile).is_some_and(|selector| !selector.is_equality_only()) {
         let why = "A mesh's selector takes only key=value terms, such as env=prod,mesh=west.";
-        report.refuse(Path::to(SELECTOR), why);
+        report.refuse(SELECTOR, why);
     }
 }
 
 fn selector_in(profile: &Value) -> Option<Selector> {
-    profile.text(SELECTOR)?.parse().ok()
+    SELECTOR.of(profile).parse().known()
 }
 
 fn state_of(profile: &Json) -> &str {
     profile["properties"]["status"]["state"].as_str().unwrap_or_default()
 }
 
-fn is_failure(state: &str) -> bool {
-    FAILURES.iter().any(|failure| failure.eq_ignore_ascii_case(state))
-}
-
-/// The profile once no `apply` is under way on it.
+/// The profile once no `apply` is, or may be, under way on it.
 async fn at_rest(azure: &Azure<'_>, id: &ResourceId) -> Result<Option<Json>, Error> {
-    let is_at_rest =
-        |body: Option<&Json>| body.is_none_or(|it| !state_of(it).eq_ignore_ascii_case(APPLYING));
-    azure.arm.wait_until(id, &azure.deadline, is_at_rest).await
+    let busy = |profile: &Json| match MeshState::of(profile) {
+        MeshState::Applying => Some(Busy::Known(state_of(profile).to_owned())),
+        MeshState::Unknown => Some(Busy::Unknown(state_of(profile).to_owned())),
+        _ => None,
+    };
+    lifecycle::find_at_rest(azure, id, busy).await
 }
 
 /// Sends a write, and follows its operation if it has one.
@@ -150,12 +187,12 @@ async fn apply(azure: &Azure<'_>, id: &ResourceId) -> Result<Json, Error> {
 }
 
 async fn disconnect(azure: &Azure<'_>, id: &ResourceId) -> Result<(), Error> {
-    let is_empty = |profile: &Json| state_of(profile).eq_ignore_ascii_case(NOT_CONNECTED);
-    if at_rest(azure, id).await?.as_ref().is_none_or(is_empty) {
-        return Ok(());
-    }
-    let nobody = json!({ "properties": { "memberSelector": { "byLabel": NOBODY } } });
-    send(azure, Write::put(id, nobody).if_match("*")).await?;
+    let is_empty = |profile: &Json| MeshState::of(profile) == MeshState::NotConnected;
+    let Some(live) = at_rest(azure, id).await?.filter(|it| !is_empty(it)) else { return Ok(()) };
+    let mut properties = live["properties"].as_object().cloned().unwrap_or_default();
+    properties.retain(|key, _| key != "status" && key != "provisioningState");
+    properties.insert("memberSelector".to_owned(), json!({ "byLabel": NOBODY }));
+    send(azure, Write::put(id, json!({ "properties": properties })).if_match("*")).await?;
     let profile = apply(azure, id).await?;
     if is_empty(&profile) { Ok(()) } else { Err(failure(azure, id, &profile).await) }
 }
@@ -186,7 +223,7 @@ fn member_failure(member: &Json) -> Option<ApiError> {
 
 /// Nothing in the profile changes when a member joins the fleet or is labelled anew.
 async fn warn_if_out_of_date(plan: &mut ResourcePlan<'_>) -> Option<()> {
-    let (id, selector) = (ids::known(plan.prior, "id")?, selector_in(plan.prior)?);
+    let (id, selector) = (ids::known(plan.prior, ids::ID)?, selector_in(plan.prior)?);
     let roster = FleetReader::of(plan.session, plan.prior)?.roster().await.ok()??;
     let selected: BTreeSet<_> = (roster.members.iter())
         .filter(|member| selector.matches(&member.labels) == Truth::Yes)
@@ -205,6 +242,6 @@ async fn warn_if_out_of_date(plan: &mut ResourcePlan<'_>) -> Option<()> {
     (!lines.is_empty()).then(|| {
         let fix = "To apply the selector again, change reconcile_triggers.";
         let detail = format!("{}\n{fix}", lines.concat());
-        plan.warn(Path::to(SELECTOR), "The mesh is out of date", detail);
+        plan.warn(SELECTOR, "The mesh is out of date", detail);
     })
 }

@@ -1,11 +1,20 @@
 //! `aksfleet_member`.
 
-use crate::provider::lifecycle::{self, ArmType, Definition, Parent};
+use async_trait::async_trait;
+
+use super::membership;
+use crate::arm::{Error, ResourceId};
+use crate::plugin::{Diagnostic, Diagnostics, Value};
+use crate::provider::lifecycle::{self, ArmState, ArmType, Definition, Parent};
 use crate::provider::schema::formats::{AnyText, ArmId, LABEL_VALUE, Name, OWN_LABEL_KEY};
-use crate::provider::schema::{Field, Fields, OWN_LABELS, ids};
+use crate::provider::schema::{Api, Attribute, Field, Fields, OWN_LABELS, Text, ids};
+use crate::provider::session::{Azure, Session};
+
+const CLUSTER: Attribute<Text> = Attribute::new("kubernetes_cluster_id");
 
 pub struct Member;
 
+#[async_trait]
 impl ArmType for Member {
     fn definition(&self) -> Definition {
         Definition {
@@ -23,7 +32,7 @@ impl ArmType for Member {
     fn fields(&self) -> Fields {
         Fields::new([
             Field::text(
-                "kubernetes_cluster_id",
+                CLUSTER,
                 ArmId([ids::AKS_CLUSTER, ids::ARC_CLUSTER]),
                 "The AKS or Arc-enabled cluster. It can be in one fleet at a time.",
             )
@@ -38,7 +47,8 @@ impl ArmType for Member {
                 LABEL_VALUE,
                 "Labels, by which selectors choose members.",
             )
-            .arm_as("properties.labels", OWN_LABELS),
+            .arm_as("properties.labels", OWN_LABELS)
+            .since(Api::V2026),
             Field::map(
                 "reconcile_triggers",
                 AnyText,
@@ -58,6 +68,28 @@ impl ArmType for Member {
             mesh(),
             lifecycle::last_operation_error(),
         ])
+    }
+
+    async fn plan_delete(
+        &self,
+        session: &Session,
+        prior: &ArmState,
+        report: &mut Diagnostics,
+    ) -> Result<(), Diagnostic> {
+        report.extend(membership::held_by_mesh(session, &prior.value).await);
+        Ok(())
+    }
+
+    async fn outwait(
+        &self,
+        azure: &Azure<'_>,
+        id: &ResourceId,
+        planned: &Value,
+        error: Error,
+        attempts: u32,
+    ) -> Result<(), Error> {
+        let Some(cluster) = ids::known(planned, CLUSTER) else { return Err(error) };
+        membership::outwait_holder(azure, id, &cluster, error, attempts).await
     }
 }
 

@@ -3,6 +3,7 @@
 pub mod argument;
 mod cluster_mesh_profile;
 mod member;
+mod membership;
 
 use super::{Session, lifecycle};
 use crate::plugin::Provider;

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use serde_json::Value as Json;
 
-use super::{namespace_reach, policy};
+use super::{namespace_checks, namespace_reach, policy};
 use crate::arm::ResourceId;
 use crate::fleet;
 use crate::plugin::{Diagnostic, Diagnostics, Path, Value};
@@ -89,6 +89,7 @@ impl ArmType for ManagedNamespace {
         if plan.keeps_object() {
             policy::refuse_forbidden_change(plan)?;
         }
+        namespace_checks::warn(plan).await;
         namespace_reach::warn(plan).await;
         Ok(())
     }
@@ -146,7 +147,7 @@ fn quota() -> Field {
     Field::block(
         "default_resource_quota",
         "The namespace's quota on each cluster.",
-        fields.rule(check_quota),
+        fields.rule(check_quota).rule(namespace_checks::check_memory),
     )
     .arm("properties.managedNamespaceProperties.defaultResourceQuota")
     .blank_is_absent()

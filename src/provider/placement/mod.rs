@@ -5,6 +5,7 @@ mod hub_credentials;
 mod hub_members;
 mod managed_namespace;
 mod member_taint;
+mod namespace_checks;
 mod namespace_reach;
 mod policy;
 mod select_members;

@@ -4,7 +4,9 @@ use super::blocks::stages;
 use crate::plugin::{Path, Value};
 use crate::provider::lifecycle::{self, ArmType, Definition, Parent};
 use crate::provider::schema::formats::{AnyText, MINOR_VERSION, OneOf};
-use crate::provider::schema::{Attribute, Block, BlockDiagnostics, Field, Fields, Flag, Text, ids};
+use crate::provider::schema::{
+    Api, Attribute, Block, BlockDiagnostics, Field, Fields, Flag, Text, ids,
+};
 
 const TARGET_CHANNEL: &str = "TargetKubernetesVersion";
 const CHANNEL: Attribute<Text> = Attribute::new("channel");
@@ -39,6 +41,7 @@ impl ArmType for AutoUpgradeProfile {
             )
             .arm("properties.channel")
             .required()
+            .value_since(TARGET_CHANNEL, Api::V2026)
             .preview_value("SecurityPatch"),
             stages::strategy_id(
                 "The strategy that its runs follow. Without one, they upgrade every member, one \
@@ -55,13 +58,15 @@ impl ArmType for AutoUpgradeProfile {
                 "The version to follow. The channel `TargetKubernetesVersion` needs it, and the \
                  others take none.",
             )
-            .arm("properties.targetKubernetesVersion"),
+            .arm("properties.targetKubernetesVersion")
+            .since(Api::V2026),
             Field::flag(
                 LONG_TERM_SUPPORT,
                 "Whether to keep following the target once it has only long-term support. Only \
                  for the channel `TargetKubernetesVersion`.",
             )
             .arm("properties.longTermSupport")
+            .since(Api::V2026)
             .default(false),
         ])
         .and(last_trigger())

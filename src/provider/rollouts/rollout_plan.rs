@@ -26,7 +26,7 @@ known to be an Arc-enabled cluster's: runs leave those out |
 
 Names are sorted. `max_concurrency` is a number of clusters: at most 50, and a group's is at most \
 its stage's. It is null when undetermined members could change it. A stage with a selector and no \
-groups has one group with the stage's name and, if it sets one, its `max_concurrency`.
+groups has one group with the stage's name and `max_concurrency`.
 
 A member is undetermined when a selector needs a `fleet.azure.com/` label and its `labels_all` is \
 not known, as in a plan that creates or changes it. The result then differs in the next plan, so \

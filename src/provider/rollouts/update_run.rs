@@ -77,6 +77,11 @@ impl ArmType for UpdateRun {
         }
     }
 
+    /// `ignore_changes` can keep the old stages in a plan that names a strategy.
+    fn sending(&self, body: &mut Json, _live: &Json) {
+        self.received(body);
+    }
+
     async fn modify_plan(&self, plan: &mut ResourcePlan<'_>) -> Result<(), Diagnostic> {
         coverage::warn_of_gaps(plan).await;
         let changed: Vec<_> = plan.changed().iter().map(|field| field.name).collect();

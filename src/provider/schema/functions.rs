@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::plugin::{FunctionError, Parameter, Type, Value};
+use crate::plugin::{Diagnostic, FunctionError, Parameter, Type, Value};
 
 pub fn text_parameter(name: &'static str, description: &'static str) -> Parameter {
     Parameter { name, description, ty: Type::String, allow_null: false, allow_unknown: false }
@@ -20,6 +20,7 @@ pub fn argument<T>(
     read: impl FnOnce(&Value) -> Result<T, String>,
 ) -> Result<T, FunctionError> {
     read(arguments.get(usize::from(position)).unwrap_or(&Value::Null)).map_err(|why| {
+        let why = Diagnostic::error("", why).shortened().detail;
         FunctionError { text: why.trim_end_matches('.').to_owned(), argument: Some(position) }
     })
 }

@@ -21,7 +21,6 @@ pub const USER_ASSIGNED_IDENTITY: &str = "Microsoft.ManagedIdentity/userAssigned
 /// The argument with which everything but a member names its fleet.
 pub const FLEET_ARGUMENT: &str = "kubernetes_fleet_manager_id";
 
-#[allow(dead_code)]
 pub const FLEET_ID: Attribute<Text> = Attribute::new(FLEET_ARGUMENT);
 pub const ID: Attribute<Text> = Attribute::new("id");
 pub const NAME: Attribute<Text> = Attribute::new("name");

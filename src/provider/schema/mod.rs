@@ -1,5 +1,6 @@
 //! What users may write: fields, the formats of their texts, timeouts and functions' parameters.
 
+mod api;
 mod attribute;
 pub mod blocks;
 mod fields;
@@ -10,6 +11,7 @@ pub mod literal;
 mod maybe;
 mod timeouts;
 
+pub use api::Api;
 #[allow(unused_imports)]
 pub use attribute::{Attribute, Block, Blocks, Flag, Int, Object, Text, TextMap, Texts, TextsMap};
 pub use fields::{BlockDiagnostics, Codec, Declared, Field, Fields, OWN_LABELS};

@@ -8,6 +8,7 @@ pub mod roster;
 pub mod runs;
 mod settings;
 pub mod tags;
+pub mod versions;
 
 use std::time::Duration;
 
@@ -17,15 +18,12 @@ pub use settings::ProviderBlock;
 
 use crate::arm::{Client, Deadline};
 use crate::hub::Hub;
-use crate::plugin::{Diagnostic, Path};
+use crate::plugin::Diagnostic;
 use clusters::SharedReader;
 use hub::NoAccess;
 use recent::Recent;
 use roster::Rosters;
 use tags::TagPolicy;
-
-/// The preview version that this release was written against.
-const PREVIEW_API_VERSION: &str = "2026-06-02-preview";
 
 /// How long we may still ask what exists after work has failed, timed out or been interrupted.
 const AFTERMATH: Duration = Duration::from_secs(10);
@@ -34,7 +32,8 @@ const AFTERMATH: Duration = Duration::from_secs(10);
 pub struct Session {
     /// The client, or the name of a setting that is not known until apply.
     arm: Result<Client, &'static str>,
-    is_preview: Option<bool>,
+    /// `None` while it is unknown.
+    api_version: Option<String>,
     pub(super) tags: TagPolicy,
     pub(super) hubs: Recent<Result<Hub, NoAccess>>,
     pub(super) rosters: Rosters,
@@ -52,13 +51,13 @@ pub struct Azure<'a> {
 impl Session {
     pub(super) fn new(
         arm: Result<Client, &'static str>,
-        is_preview: Option<bool>,
+        api_version: Option<String>,
         tags: TagPolicy,
         stop: CancellationToken,
     ) -> Self {
         Self {
             arm,
-            is_preview,
+            api_version,
             tags,
             hubs: Recent::default(),
             rosters: Rosters::default(),
@@ -91,16 +90,6 @@ impl Session {
                  that was made outside. The apply will not overwrite such a change."
             ),
         ))
-    }
-
-    /// The error for using `what` at `path`, if the API version is known to be a stable one.
-    pub(super) fn refuse_preview(&self, what: &str, path: Path) -> Option<Diagnostic> {
-        let detail = format!(
-            "{what} exists only in preview API versions. Set api_version = \
-             \"{PREVIEW_API_VERSION}\" in the provider block, or set AKSFLEET_API_VERSION."
-        );
-        (self.is_preview == Some(false))
-            .then(|| Diagnostic::error("A preview API version is needed", detail).at(path))
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jiff::SignedDuration;
+use parking_lot::Mutex;
 use serde_json::Value as Json;
 
 use super::hub::{self, NoAccess};
@@ -15,7 +16,7 @@ use crate::fleet::health::Eligibility;
 use crate::fleet::{Labels, Member};
 use crate::hub::HubMember;
 use crate::plugin::Value;
-use crate::provider::schema::{Timeout, ids};
+use crate::provider::schema::{Maybe, Timeout, ids};
 
 /// A warning is not worth a longer wait, unless the `timeouts` block says so.
 const WARNING_TIMEOUT: Timeout = Timeout::new("read", SignedDuration::from_mins(1));
@@ -69,6 +70,25 @@ impl Roster {
 pub struct Rosters {
     from_arm: Recent<Result<Option<Arc<Roster>>, Error>>,
     from_hub: Recent<Result<Arc<[Member]>, NoAccess>>,
+    /// By name, whether each fleet that this plan makes may get a hub.
+    new_fleets: Mutex<BTreeMap<String, bool>>,
+}
+
+impl Rosters {
+    pub fn note_new_fleet(&self, planned: &Value, may_have_hub: bool) {
+        let name = ids::NAME.known(planned).unwrap_or_default().to_owned();
+        *self.new_fleets.lock().entry(name).or_default() |= may_have_hub;
+    }
+
+    /// Whether this plan makes the fleet with no hub. A new fleet's id is unknown to the blocks that
+    /// refer to it, so for an unknown id this must hold for every new fleet.
+    pub fn is_planned_without_hub(&self, fleet: &Maybe<ResourceId>) -> bool {
+        let new = self.new_fleets.lock();
+        match fleet {
+            Maybe::Known(id) => new.get(&id.name().to_lowercase()) == Some(&false),
+            _ => !new.is_empty() && !new.values().any(|may_have_hub| *may_have_hub),
+        }
+    }
 }
 
 impl Session {

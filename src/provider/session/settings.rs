@@ -37,7 +37,8 @@ impl Configure<Session> for ProviderBlock {
             Diagnostic::error(format!("Invalid {}", error.setting), format!("{}.", error.message))
                 .at(Path::to(error.setting))
         })?;
-        let is_preview = (!config.get("api_version").is_unknown()).then(|| settings.is_preview());
+        let api_version =
+            (!config.get("api_version").is_unknown()).then(|| settings.api_version().to_owned());
         let arm = match SETTINGS.iter().find(|setting| config.get(setting.name).is_unknown()) {
             Some(unknown) => Err(unknown.name),
             None => Ok(Client::new(settings)),
@@ -45,7 +46,7 @@ impl Configure<Session> for ProviderBlock {
         if let Ok(arm) = &arm {
             arm.sign_in_early(format!("{APPLICATION_ID}/.default"), stop.clone());
         }
-        Ok(Session::new(arm, is_preview, TagPolicy::new(&self.0.clean(config)), stop))
+        Ok(Session::new(arm, api_version, TagPolicy::new(&self.0.clean(config)), stop))
     }
 }
 

@@ -18,10 +18,13 @@ const KEY_PREFIXES: Attribute<Texts> = Attribute::new("key_prefixes");
 const MOST_TAGS: u32 = 50;
 
 const TAG_NAME: Parsed = Parsed {
-    rule: "1 to 512 characters, with none of `<>%&\\?/`",
+    rule: "1 to 512 characters, with none of `<>%&\\?/` unless it begins with `hidden` or `link`",
     clean: |name| {
         let fits = (1..=512).contains(&name.chars().count());
-        match fits && !name.contains(|c: char| "<>%&\\?/".contains(c) || c.is_control()) {
+        // Azure's own tags, such as `hidden-link:/subscriptions/…`, are exempt.
+        let is_exempt = ["hidden", "link"].iter().any(|it| name.to_lowercase().starts_with(it));
+        let is_plain = !name.contains(|c: char| "<>%&\\?/".contains(c) || c.is_control());
+        match fits && (is_exempt || is_plain) {
             true => Ok(name.to_owned()),
             false => Err("A tag's name has 1 to 512 characters, and none of <>%&\\?/.".to_owned()),
         }
@@ -62,8 +65,9 @@ pub struct TagPolicy {
 impl TagPolicy {
     pub fn fields() -> [Field; 2] {
         let ignored = [
-            Field::set(KEYS, TAG_NAME, "Whole names of tags.").null_when_unset(),
-            Field::set(KEY_PREFIXES, TAG_NAME, "Beginnings of names of tags.").null_when_unset(),
+            Field::set(KEYS, Length(1..=512), "Whole names of tags.").null_when_unset(),
+            Field::set(KEY_PREFIXES, Length(1..=512), "Beginnings of names of tags.")
+                .null_when_unset(),
         ];
         [
             tag_map(DEFAULTS, "Tags for every fleet and namespace. Their own `tags` win.")

@@ -56,7 +56,7 @@ fn plan_stage(stage: &Value, unplaced: &mut Vec<Stored<'_>>) -> Stage {
         [] => {
             let implicit = json!({
                 "name": "default",
-                "maxConcurrency": stage["maxConcurrency"],
+                "maxConcurrency": stage["maxConcurrency"].as_str().or(selector(stage).map(|_| "50")),
                 "maxAllowedFailures": stage["maxAllowedFailures"],
             });
             vec![plan_group(&implicit, &|_| true)]

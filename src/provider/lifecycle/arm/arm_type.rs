@@ -20,7 +20,7 @@ pub struct Definition {
     pub resource_type: &'static str,
     pub longest_name: usize,
     pub parent: Parent,
-    /// Whether only preview API versions have the type.
+    #[allow(dead_code)]
     pub preview: bool,
 }
 
@@ -100,6 +100,19 @@ pub trait ArmType: Send + Sync + 'static {
         _planned: &mut Value,
     ) -> Result<(), Diagnostic> {
         Ok(())
+    }
+
+    /// Waits for the end of whatever made a create fail, so that it is sent again, or gives the
+    /// error back. `attempts` counts the creates so far.
+    async fn outwait(
+        &self,
+        _azure: &Azure<'_>,
+        _id: &ResourceId,
+        _planned: &Value,
+        error: Error,
+        _attempts: u32,
+    ) -> Result<(), Error> {
+        Err(error)
     }
 
     /// Does what a finished PUT has left undone, and returns the object as it then is.

@@ -4,8 +4,8 @@ use serde_json::{Value as Json, json};
 
 use super::objects::Objects;
 use super::private::{ArmState, Unseen};
-use super::provisioning::{Phase, VISIBILITY_LAG, find_at_rest, find_new, finish_put};
-use crate::arm::{Accepted, Error, ResourceId, Write, WriteError};
+use super::provisioning::{Busy, VISIBILITY_LAG, find_at_rest, find_new, finish_put};
+use crate::arm::{Accepted, Error, Phase, ResourceId, Write, WriteError};
 use crate::plugin::{Diagnostic, Diagnostics, Failure};
 use crate::provider::lifecycle::shell::Call;
 use crate::provider::session::errors::{failed_to, named};
@@ -77,16 +77,27 @@ impl Creation<'_> {
     }
 
     async fn send(&self) -> Result<Accepted, Setback> {
-        match self.azure.arm.write(self.put(&Json::Null), &self.azure.deadline).await {
-            Ok(accepted) => Ok(accepted),
-            Err(WriteError { error, may_have_applied: true }) => {
-                Ok(Accepted { body: Some(self.recognise(error).await?), operation: None })
+        let mut attempts = 0;
+        loop {
+            attempts += 1;
+            match self.azure.arm.write(self.put(&Json::Null), &self.azure.deadline).await {
+                Ok(accepted) => return Ok(accepted),
+                Err(WriteError { error, may_have_applied: true }) => {
+                    let body = Some(self.recognise(error).await?);
+                    return Ok(Accepted { body, operation: None });
+                }
+                Err(WriteError { error, .. }) if error.is_precondition_failed() => {
+                    return Err(Setback::Refused(self.already_exists.clone()));
+                }
+                Err(WriteError { error, .. }) => (self.outwait(error, attempts).await)
+                    .map_err(|error| Setback::Refused(failed_to("create", &self.id)(error)))?,
             }
-            Err(WriteError { error, .. }) if error.is_precondition_failed() => {
-                Err(Setback::Refused(self.already_exists.clone()))
-            }
-            Err(error) => Err(Setback::Refused(failed_to("create", &self.id)(error))),
         }
+    }
+
+    async fn outwait(&self, error: Error, attempts: u32) -> Result<(), Error> {
+        let Self { objects, azure, id, planned, .. } = self;
+        objects.rules.outwait(azure, id, &planned.value, error, attempts).await
     }
 
     /// Finds the object that an attempt with no reply may have made. It is ours if it was not
@@ -111,8 +122,12 @@ impl Creation<'_> {
     async fn finish(&self, accepted: &Accepted) -> Result<Json, Error> {
         let mut retry = self.azure.arm.retry(&self.azure.deadline);
         let mut outcome = finish_put(&self.azure, &self.id, accepted).await;
+        let mut attempts = 0;
         while let Err(error) = outcome {
-            retry.back_off_on_conflict(error).await?;
+            attempts += 1;
+            if let Err(error) = retry.back_off_on_conflict(error).await {
+                self.outwait(error, attempts).await?;
+            }
             outcome = self.send_again().await;
         }
         self.objects.rules.after_put(&self.azure, &self.id, outcome?).await
@@ -120,7 +135,7 @@ impl Creation<'_> {
 
     async fn send_again(&self) -> Result<Json, Error> {
         let Self { azure, id, .. } = self;
-        let live = find_at_rest(azure, id).await?.unwrap_or_default();
+        let live = find_at_rest(azure, id, Busy::provisioning).await?.unwrap_or_default();
         finish_put(azure, id, &azure.arm.write(self.put(&live), &azure.deadline).await?).await
     }
 

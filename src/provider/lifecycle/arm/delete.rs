@@ -1,10 +1,12 @@
 //! Deleting an object.
 
+use serde_json::Value as Json;
+
 use super::ArmState;
 use super::common::is_forced;
 use super::objects::Objects;
-use super::provisioning::{Phase, find_at_rest};
-use crate::arm::{Error, ResourceId, Write};
+use super::provisioning::{Busy, find_at_rest};
+use crate::arm::{Error, Phase, ResourceId, Write};
 use crate::plugin::{Diagnostic, Diagnostics};
 use crate::provider::lifecycle::shell::Call;
 use crate::provider::session::errors::failed_to;
@@ -34,6 +36,10 @@ impl Objects {
         let forced = is_forced(&prior.value) || prior.private.force_destroy;
         let mut retry = azure.arm.retry(&azure.deadline);
         loop {
+            if !forced {
+                let unknown = |body: &Json| Busy::provisioning(body).filter(|it| !it.is_known());
+                find_at_rest(azure, id, unknown).await.map_err(failed_to("delete", id))?;
+            }
             warnings.clear();
             let (if_match, forget) = (None, false);
             let mut deletion =
@@ -48,7 +54,7 @@ impl Objects {
             if !(matches!(error.status(), Some(400 | 409)) && is_busy(azure, id).await) {
                 return Err(failed_to("delete", id)(error));
             }
-            find_at_rest(azure, id).await.map_err(failed_to("delete", id))?;
+            find_at_rest(azure, id, Busy::provisioning).await.map_err(failed_to("delete", id))?;
         }
     }
 }

@@ -138,7 +138,10 @@ impl Objects {
         }
         self.fields.write(planned, &mut body);
         if self.has_tags() {
-            body["tags"] = session.tags.outgoing(planned, &live["tags"]);
+            let tags = session.tags.outgoing(planned, &live["tags"]);
+            if tags != json!({}) || !live["tags"].is_null() {
+                body["tags"] = tags;
+            }
         }
         if body["properties"].is_null() {
             body["properties"] = json!({});

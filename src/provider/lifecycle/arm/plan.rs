@@ -4,9 +4,11 @@ use serde_json::json;
 
 use super::common::is_forced;
 use super::objects::Objects;
-use super::provisioning::{PROVISIONING_STATE, Phase};
+use super::provisioning::{PROVISIONING_STATE, phase_in};
 use super::{ResourcePlan, moved};
-use crate::plugin::{Diagnostic, Path, Value};
+use crate::arm::Phase;
+use crate::plugin::{Diagnostic, Path, Severity, Value};
+use crate::provider::schema::Api;
 use crate::provider::session::Session;
 
 impl ResourcePlan<'_> {
@@ -27,15 +29,14 @@ impl Objects {
     pub async fn plan(&self, plan: &mut ResourcePlan<'_>) -> Result<(), Diagnostic> {
         let (session, prior) = (plan.session, plan.prior);
         self.check_api_version(session)?;
-        let preview_uses = self.fields.preview_uses(plan.config).into_iter();
-        plan.report.extend(
-            preview_uses.filter_map(|path| session.refuse_preview(&path.to_string(), path)),
-        );
+        for it in self.fields.newer_uses(plan.config, session.api()) {
+            plan.report.extend(session.too_new(&it.path.to_string(), it.since, it.path));
+        }
         if self.has_tags() {
             session.tags.plan(&mut plan.planned)?;
         }
         if !prior.is_null() {
-            let phase = Phase::of_state(prior);
+            let phase = phase_in(prior);
             if phase == Phase::Deleting {
                 plan.replace.push(PROVISIONING_STATE.into());
             }
@@ -64,7 +65,7 @@ impl Objects {
         let says_more = || {
             state != planned && self.rules.frozen(state).is_none() && sent(state) != sent(planned)
         };
-        let phase = Phase::of_state(state);
+        let phase = phase_in(state);
         phase.is_busy()
             || (phase == Phase::Failed && self.rules.frozen(state).is_none())
             || self.rules.is_unfinished(state)
@@ -73,10 +74,8 @@ impl Objects {
     }
 
     pub fn check_api_version(&self, session: &Session) -> Result<(), Diagnostic> {
-        let refusal = self
-            .definition
-            .preview
-            .then(|| session.refuse_preview(&self.type_name(), Path::default()));
-        refusal.flatten().map_or(Ok(()), Err)
+        let since = Api::of_type(self.definition.resource_type);
+        let refusal = session.too_new(&self.type_name(), since, Path::default());
+        refusal.filter(|it| it.severity == Severity::Error).map_or(Ok(()), Err)
     }
 }

@@ -1,14 +1,17 @@
 //! Updating an object, without overwriting what someone else has changed since the plan.
 
+use serde_json::Value as Json;
+
 use super::ArmState;
-use super::common::FORCE_DESTROY;
+use super::common::{FORCE_DESTROY, is_forced};
 use super::objects::Objects;
-use super::provisioning::{find_at_rest, finish_put};
+use super::provisioning::{Busy, find_at_rest, finish_put};
 use crate::arm::ResourceId;
 use crate::plugin::{Diagnostic, Failure, Value};
 use crate::provider::lifecycle::shell::Call;
 use crate::provider::schema::Timeout;
 use crate::provider::session::errors::{failed_to, named, some_of};
+use crate::provider::session::versions::set_api_version;
 
 impl Objects {
     pub async fn update(
@@ -54,7 +57,10 @@ impl Objects {
         let mut prior = prior.clone();
         let mut has_sent = false;
         loop {
-            let live = find_at_rest(azure, id).await.map_err(failed_to("update", id))?;
+            let busy = |body: &Json| {
+                Busy::provisioning(body).filter(|it| it.is_known() || !is_forced(&planned.value))
+            };
+            let live = find_at_rest(azure, id, busy).await.map_err(failed_to("update", id))?;
             let live = live.ok_or_else(|| overtaken(id, "It has been deleted"))?;
             if has_sent && self.is_as_sent(session, id, &live, planned) {
                 // What the service filled in after our own write is nobody else's change.
@@ -69,6 +75,7 @@ impl Objects {
             if let Some(refusal) = self.rules.frozen(&current.value) {
                 return Err(refusal);
             }
+            self.check_seen_whole(call, id, &live).await?;
             self.rules.before_put(call, id, planned, &live).await?;
             let put = self.put(session, id, &planned.value, &live);
             let outcome = match azure.arm.write(put, &azure.deadline).await {
@@ -88,6 +95,37 @@ impl Objects {
                 }
             }
         }
+    }
+
+    /// Fails if the object has settings that `live` lacks because of its API version. A PUT might
+    /// drop them, and no plan has shown that.
+    async fn check_seen_whole(
+        &self,
+        call: &Call<'_>,
+        id: &ResourceId,
+        live: &Json,
+    ) -> Result<(), Diagnostic> {
+        let api = call.session.api();
+        if self.fields.newest() <= api {
+            return Ok(());
+        }
+        let whole = call.azure.read_whole(id).await.map_err(failed_to("read all of", id))?;
+        let uses =
+            |body| self.fields.newer_uses(&self.state(call.session, id, body, &Value::Null), api);
+        let (seen, mut hidden) =
+            (uses(live.clone()), whole.map(|it| uses(it.body)).unwrap_or_default());
+        hidden.retain(|it| !it.is_default && seen.iter().all(|shown| shown.path != it.path));
+        let Some(needed) = hidden.iter().map(|it| it.since).max() else { return Ok(()) };
+        let detail = format!(
+            "A write on this API version could erase them, so nothing was written: {}.\n\n{} The \
+             next plan then shows them. Add those that should stay to the configuration.",
+            some_of(hidden.iter().map(|it| &it.path)),
+            set_api_version(needed)
+        );
+        Err(Diagnostic::error(
+            format!("The {} has settings that the API version hides", named(id)),
+            detail,
+        ))
     }
 
     /// Fails if a field is now neither as the plan found it nor as the plan wants it.

@@ -11,6 +11,9 @@ use crate::plugin::{Diagnostic, Diagnostics, Failure, Plan, Provider, Resource, 
 use crate::provider::schema::{Declared, Fields, Timeout};
 use crate::provider::session::Session;
 
+const STORED_TIMEOUT: &str = "A refresh goes by the timeouts block as it was last applied. To put \
+    a longer read timeout in force, apply once with -refresh=false.";
+
 /// Serves a type as the managed resource of this name.
 pub fn serve<T: ResourceType>(provider: &mut Provider<Session>, name: &str, inner: T) {
     let fields = inner.fields().and([Timeout::block(T::TIMEOUTS)]);
@@ -73,7 +76,9 @@ impl<T: ResourceType> Resource<Session> for Shell<T> {
             Some(prior)
         } else {
             let mut call = self.call(session, Timeout::READ, &prior.value, report)?;
-            self.inner.read(&mut call, &prior).await?
+            let read = self.inner.read(&mut call, &prior).await;
+            let has_timed_out = call.azure.deadline.check().is_err_and(|it| it.is_timeout());
+            read.map_err(|error| if has_timed_out { error.and(STORED_TIMEOUT) } else { error })?
         };
         let placed =
             current.as_ref().and_then(|it| Some((self.inner.place(&it.value)?, it.clone())));

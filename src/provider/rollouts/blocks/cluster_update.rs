@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::plugin::{Path, Value};
 use crate::provider::schema::formats::{KUBERNETES_VERSION, OneOf, Parsed};
 use crate::provider::schema::{
-    Attribute, Block, BlockDiagnostics, Codec, Field, Fields, Text, Texts,
+    Api, Attribute, Block, BlockDiagnostics, Codec, Field, Fields, Text, Texts,
 };
 
 pub const CLUSTER_UPDATE: Attribute<Block> = Attribute::new("managed_cluster_update");
@@ -60,6 +60,7 @@ pub fn block() -> Field {
         )
         .arm("type")
         .required()
+        .value_since("Custom", Api::V2025)
         .forces_replacement(),
         Field::list(CUSTOM_IMAGES, IMAGE, "The images for `Custom`, one for each image family.")
             .arm_as("customNodeImageVersions", IMAGES),

@@ -6,10 +6,10 @@ use crate::fleet::Limit;
 use crate::fleet::rollout::Strategy;
 use crate::plugin::Value;
 use crate::provider::schema::formats::{
-    ArmId, CONCURRENCY, FAILURE_LIMIT, Length, Name, OneOf, Pattern, SelectorText,
+    ArmId, CONCURRENCY, FAILURE_LIMIT, Length, Name, OneOf, Parsed, SelectorText, refusal,
 };
 use crate::provider::schema::ids::{self, NAME};
-use crate::provider::schema::{Attribute, BlockDiagnostics, Blocks, Field, Fields, Text};
+use crate::provider::schema::{Api, Attribute, BlockDiagnostics, Blocks, Field, Fields, Text};
 
 pub const STAGE: Attribute<Blocks> = Attribute::new("stage");
 pub const STRATEGY_ID: Attribute<Text> = Attribute::new("fleet_update_strategy_id");
@@ -26,12 +26,29 @@ const SCHEDULED: &str = "ScheduledStart";
 
 const DAY: OneOf =
     OneOf(&["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]);
-const TIME: Pattern =
-    Pattern { regex: "([01][0-9]|2[0-3]):[0-5][0-9]", rule: "a time from `00:00` to `23:59`" };
-const UTC_OFFSET: Pattern = Pattern {
-    regex: "[+-]((0[0-9]|1[0-3]):[0-5][0-9]|14:00)",
-    rule: "an offset from `-14:00` to `+14:00`, with its sign",
+const TIME: Parsed = Parsed {
+    rule: "a time from `00:00` to `23:59`",
+    clean: |text| hours_and_minutes(text, "23:59").ok_or_else(|| refusal(&TIME, text)),
 };
+const UTC_OFFSET: Parsed = Parsed {
+    rule: "an offset from `-14:00` to `+14:00`, with its sign",
+    clean: |text| {
+        let signed = text.trim().split_at_checked(1).filter(|(sign, _)| ["+", "-"].contains(sign));
+        let clean = signed
+            .and_then(|(sign, size)| Some(sign.to_owned() + &hours_and_minutes(size, "14:00")?));
+        clean.ok_or_else(|| refusal(&UTC_OFFSET, text))
+    },
+};
+
+/// `9:00` as `09:00`, if it is no later than `latest`.
+fn hours_and_minutes(text: &str, latest: &str) -> Option<String> {
+    let clean = format!("{:0>5}", text.trim());
+    let is_time = matches!(
+        clean.as_bytes(),
+        [b'0'..=b'2', b'0'..=b'9', b':', b'0'..=b'5', b'0'..=b'9'] if !text.trim().starts_with(':')
+    );
+    (is_time && clean.as_str() <= latest).then_some(clean)
+}
 
 /// The block that holds these also needs the rule [`check_names`].
 pub fn blocks() -> Field {
@@ -94,6 +111,7 @@ fn limits(scope: &str, default_concurrency: Limit) -> [Field; 2] {
     [
         Field::text(MAX_CONCURRENCY, CONCURRENCY, concurrency)
             .arm("maxConcurrency")
+            .since(Api::V2026)
             .service_default(default_concurrency.to_string()),
         Field::text("max_allowed_failures", FAILURE_LIMIT, failures)
             .arm("maxAllowedFailures")
@@ -137,9 +155,11 @@ fn gates(scope: &str) -> [Field; 2] {
             format!("Holds the run before the {scope}."),
             before.rule(check_schedule),
         )
-        .arm("beforeGates"),
+        .arm("beforeGates")
+        .since(Api::V2026),
         Field::blocks("after_gate", format!("Holds the run after the {scope}."), after)
-            .arm("afterGates"),
+            .arm("afterGates")
+            .since(Api::V2026),
     ]
 }
 

@@ -110,6 +110,10 @@ impl Field {
         }
     }
 
+    fn is_off_by_default(&self, value: &Value) -> bool {
+        matches!(value, Value::Bool(false) | Value::Int(0)) && *value == self.absent()
+    }
+
     fn write(&self, value: &Value, body: &mut Json) {
         let Source::Arm(path, codec) = &self.source else { return };
         let old = take(body, path);
@@ -117,6 +121,8 @@ impl Field {
             // The service's own spelling is the one that it surely takes for no change.
             _ if self.change != Change::InPlace && !old.is_null() => old,
             _ if value.is_empty() || value.as_str() == Some("") => return,
+            // An older API version may lack the field, so "off" is sent only to turn it off.
+            _ if old.is_null() && self.is_off_by_default(value) => return,
             (_, Some(codec)) => (codec.write)(value),
             (Kind::Nested(Count::Many, inner), _) => (value.items().iter().enumerate())
                 .map(|(index, item)| written(inner, item, predecessor(inner, item, index, &old)))

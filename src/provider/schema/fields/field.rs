@@ -8,7 +8,7 @@ use crate::arm::ResourceId;
 use crate::plugin::Value;
 use crate::provider::schema::formats::{AnyText, Format};
 use crate::provider::schema::{
-    Attribute, Block, Blocks, Flag, Int, Object, Text, TextMap, Texts, TextsMap,
+    Api, Attribute, Block, Blocks, Flag, Int, Object, Text, TextMap, Texts, TextsMap,
 };
 
 /// One attribute or block. It is optional, and known to Terraform alone, until told otherwise.
@@ -21,7 +21,8 @@ pub struct Field {
     pub(super) source: Source,
     pub(super) unset: Unset,
     pub(super) change: Change,
-    pub(super) preview: Preview,
+    pub(super) since: Api,
+    pub(super) newer_values: Vec<(&'static str, Api)>,
     pub(super) max_items: Option<u32>,
     pub(super) never_empty: bool,
     pub(super) blank_is_absent: bool,
@@ -92,13 +93,6 @@ pub(super) enum Change {
     /// Can be added in place. What a later change means is for the resource to say.
     OnlyAdded,
     Replace,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Preview {
-    No,
-    Field,
-    Value(&'static str),
 }
 
 /// Constructors, one for each type. A description is Markdown, and leaves out the allowed values,
@@ -201,7 +195,8 @@ impl Field {
             source: Source::Local,
             unset: Unset::Null,
             change: Change::InPlace,
-            preview: Preview::No,
+            since: Api::Original,
+            newer_values: Vec::new(),
             max_items: None,
             never_empty: false,
             blank_is_absent: false,
@@ -255,14 +250,23 @@ impl Field {
         Self { sensitive: true, ..self }
     }
 
-    /// Only preview API versions have the field.
-    pub fn preview(self) -> Self {
-        Self { preview: Preview::Field, ..self }
+    /// Only API versions from this generation on have the field.
+    pub fn since(self, since: Api) -> Self {
+        Self { since, ..self }
     }
 
-    /// Only preview API versions take this one value.
+    /// Only API versions from this generation on take this one value.
+    pub fn value_since(mut self, value: &'static str, since: Api) -> Self {
+        self.newer_values.push((value, since));
+        self
+    }
+
+    pub fn preview(self) -> Self {
+        self.since(Api::Preview)
+    }
+
     pub fn preview_value(self, value: &'static str) -> Self {
-        Self { preview: Preview::Value(value), ..self }
+        self.value_since(value, Api::Preview)
     }
 }
 

@@ -13,6 +13,7 @@ mod schema;
 #[cfg(test)]
 mod tests;
 mod validate;
+mod versions;
 
 pub use arm_json::{Codec, OWN_LABELS};
 pub use field::Field;

@@ -1,8 +1,9 @@
 //! The schema that fields declare, with descriptions that state every rule.
 
-use super::field::{Change, Count, Kind, Preview, Role, Unset};
+use super::field::{Change, Count, Kind, Role, Unset};
 use super::{Field, Fields, hcl};
 use crate::plugin::{Attribute, Block, NestedBlock, Nesting, Presence, Shape, Type};
+use crate::provider::schema::Api;
 
 impl Fields {
     pub fn schema(&self, description: impl Into<String>) -> Block {
@@ -61,12 +62,11 @@ impl Field {
                 sentences.push("Changing this replaces the resource.".to_owned());
             }
         }
-        match self.preview {
-            Preview::No => {}
-            Preview::Field => sentences.push("Needs a preview `api_version`.".to_owned()),
-            Preview::Value(value) => {
-                sentences.push(format!("`{value}` needs a preview `api_version`."))
-            }
+        if self.since == Api::Preview {
+            sentences.push("Needs a preview `api_version`.".to_owned());
+        }
+        for (value, _) in self.newer_values.iter().filter(|(_, since)| *since == Api::Preview) {
+            sentences.push(format!("`{value}` needs a preview `api_version`."));
         }
         sentences.join(" ")
     }

@@ -1,6 +1,6 @@
 //! Offline checks of a configuration, and its clean form.
 
-use super::field::{Count, Kind, Preview, Role};
+use super::field::{Count, Kind, Role};
 use super::schema::whole_number;
 use super::{Field, Fields};
 use crate::plugin::{Block, Configurable, Diagnostic, Diagnostics, Path, Step, Value};
@@ -88,11 +88,6 @@ impl Fields {
         self.map(|field| field.clean(value.get(field.name)))
     }
 
-    /// The places where a configuration needs a preview API version.
-    pub fn preview_uses(&self, config: &Value) -> Vec<Path> {
-        self.iter().flat_map(|field| field.preview_uses(config.get(field.name))).collect()
-    }
-
     /// An object with a value for each field.
     pub(super) fn map(&self, mut value_of: impl FnMut(&Field) -> Value) -> Value {
         Value::object(self.iter().map(|field| (field.name, value_of(field))))
@@ -169,24 +164,6 @@ impl Field {
             }
             (Kind::Nested(count, inner), _) => count.map(value, |_, object| inner.clean(object)),
             _ => value.clone(),
-        }
-    }
-
-    fn preview_uses(&self, config: &Value) -> Vec<Path> {
-        let is_used = match self.preview {
-            Preview::No => false,
-            Preview::Field => config.is_set() && !config.is_empty(),
-            Preview::Value(value) => self.clean(config).as_str() == Some(value),
-        };
-        match &self.kind {
-            _ if is_used => vec![Path::to(self.name)],
-            Kind::Nested(count, inner) => (count.objects(config).iter().enumerate())
-                .flat_map(|(index, object)| {
-                    let block = count.path(self, index);
-                    inner.preview_uses(object).into_iter().map(move |path| block.join(&path))
-                })
-                .collect(),
-            _ => Vec::new(),
         }
     }
 }

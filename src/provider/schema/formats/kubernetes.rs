@@ -53,7 +53,7 @@ pub const FAILURE_LIMIT: Parsed = Parsed {
     clean: |text| respelled(Limit::failures(text)),
 };
 
-/// A label selector in text form. It is sent as written, and compared by meaning.
+/// A label selector in text form. It is sent tidied, as Kubernetes reads it, and compared by meaning.
 pub struct SelectorText;
 
 impl Format for SelectorText {
@@ -62,7 +62,7 @@ impl Format for SelectorText {
     }
 
     fn clean(&self, text: &str) -> Result<String, String> {
-        unchanged(text.trim(), text.parse::<Selector>())
+        respelled(text.parse::<Selector>())
     }
 
     fn same(&self, one: &str, other: &str) -> bool {
@@ -70,7 +70,7 @@ impl Format for SelectorText {
     }
 }
 
-/// A Kubernetes quantity. It is sent as written, and compared by amount.
+/// A Kubernetes quantity. It is sent without spaces, and compared by amount.
 pub struct Quantity;
 
 impl Format for Quantity {
@@ -79,7 +79,7 @@ impl Format for Quantity {
     }
 
     fn clean(&self, text: &str) -> Result<String, String> {
-        unchanged(text.trim(), text.parse::<fleet::Quantity>())
+        respelled(text.parse::<fleet::Quantity>())
     }
 
     fn same(&self, one: &str, other: &str) -> bool {

@@ -31,7 +31,7 @@ pub trait Format: Send + Sync + 'static {
 }
 
 /// Says that `text` breaks the rule of `format`.
-fn refusal(format: &impl Format, text: &str) -> String {
+pub fn refusal(format: &impl Format, text: &str) -> String {
     const MOST_SHOWN: usize = 200;
     let shown: String = text.chars().take(MOST_SHOWN).collect();
     let more = if shown.len() < text.len() { "…" } else { "" };

@@ -1,0 +1,98 @@
+//! What holds a cluster in a fleet, or a member in a mesh.
+
+use std::time::{Duration, Instant};
+
+use serde_json::Value as Json;
+
+use crate::arm::{Collection, Error, Phase, ResourceId};
+use crate::plugin::{Diagnostic, Value};
+use crate::provider::schema::{Api, Timeout, ids};
+use crate::provider::session::errors::named;
+use crate::provider::session::roster::mesh_of;
+use crate::provider::session::{Azure, Session};
+
+const ALREADY_JOINED: &str = "ClusterAlreadyJoinedAnotherFleet";
+
+/// The CLI does not order the create of one member after the delete of another.
+const TIME_TO_START_LEAVING: Duration = Duration::from_secs(10);
+
+/// After a refused join, waits for the member that holds the cluster to leave, or names it.
+pub async fn outwait_holder(
+    azure: &Azure<'_>,
+    id: &ResourceId,
+    cluster: &ResourceId,
+    error: Error,
+    attempts: u32,
+) -> Result<(), Error> {
+    if error.code() != Some(ALREADY_JOINED) {
+        return Err(error);
+    }
+    let Some(holder) = find_holder(azure, id, cluster, &error).await else {
+        // It may have left since the refusal.
+        return if attempts == 1 { Ok(()) } else { Err(error) };
+    };
+    let start = Instant::now();
+    let is_decided = |body: Option<&Json>| {
+        let stays = |body| Phase::of_body(body) != Phase::Deleting;
+        body.is_none_or(|body| stays(body) && start.elapsed() >= TIME_TO_START_LEAVING)
+    };
+    let cause = match azure.arm.wait_until(&holder, &azure.deadline, is_decided).await {
+        Ok(None) => return Ok(()),
+        Err(stopped) if stopped.is_cancelled() => return Err(stopped),
+        _ if holder.root() == id.root() => {
+            "It is in this same fleet, so Azure Policy or a person may have joined the cluster, or \
+             this member has been renamed. Import that member under its own name, or delete it."
+        }
+        _ => "A cluster is in one fleet at a time. Delete that member.",
+    };
+    Err(error.advising(format!(
+        "The {} of the {} holds the cluster:\n\n  {holder}\n\n{cause} If this apply deletes it \
+         later, apply again.",
+        named(&holder),
+        named(&holder.root())
+    )))
+}
+
+/// Looks in this fleet, then in those that the error names, then in the subscription's others.
+async fn find_holder(
+    azure: &Azure<'_>,
+    id: &ResourceId,
+    cluster: &ResourceId,
+    error: &Error,
+) -> Option<ResourceId> {
+    let Azure { arm, deadline } = azure;
+    let id_in = |text: &Json| text.as_str()?.parse::<ResourceId>().ok();
+    let words = error.api()?.message.split([' ', '\'', '"']);
+    let mentioned = words.filter_map(|it| it.trim_end_matches('.').parse::<ResourceId>().ok());
+    let mut fleets: Vec<_> =
+        [id.clone()].into_iter().chain(mentioned).map(|it| it.root()).collect();
+    let all = arm.list(&Collection::in_subscription(id.subscription(), ids::FLEET), deadline).await;
+    fleets.extend(all.iter().flatten().filter_map(|fleet| id_in(&fleet["id"])));
+    for fleet in fleets.iter().filter(|it| it.is(ids::FLEET)) {
+        let members = Collection::children(fleet, ids::collection(ids::MEMBER));
+        let holder = (arm.list(&members, deadline).await.iter().flatten())
+            .filter(|it| id_in(&it["properties"]["clusterResourceId"]).as_ref() == Some(cluster))
+            .find_map(|it| id_in(&it["id"]).filter(|other| other != id));
+        if holder.is_some() {
+            return holder;
+        }
+    }
+    None
+}
+
+/// The warning for a planned delete of a member that is in a mesh. Only a preview version shows
+/// that, and a plan goes on without the warning if it cannot be read.
+pub async fn held_by_mesh(session: &Session, member: &Value) -> Option<Diagnostic> {
+    let (id, azure) = (ids::known(member, ids::ID)?, session.azure(Timeout::READ.of(member)).ok()?);
+    let (arm, deadline) = (azure.at_least(Api::Preview), azure.aftermath().deadline);
+    let mesh = mesh_of(&arm.refresh(&id, &deadline).await.ok()??)?;
+    let detail = format!(
+        "The service does not let the {} leave the fleet while the {} holds it. Unless this apply \
+         destroys that profile first, keep the member for one more apply, and take it out of the \
+         mesh: change the profile's member_selector, or the member's labels together with the \
+         profile's reconcile_triggers.",
+        named(&id),
+        named(&mesh)
+    );
+    Some(Diagnostic::warning("The member is in a cluster mesh", detail))
+}
