@@ -34,6 +34,14 @@ pub trait DataSource<C>: Configurable {
 #[async_trait]
 pub trait ListResource<C>: Configurable {
     async fn list(&self, provider: &C, config: &Value) -> Result<Vec<Listed>, Diagnostic>;
+
+    /// The same, when the states need hold nothing but `id`.
+    async fn identities(&self, provider: &C, config: &Value) -> Result<Vec<Listed>, Diagnostic>
+    where
+        C: Sync,
+    {
+        self.list(provider, config).await
+    }
 }
 
 /// One object that a [`ListResource`] found.

@@ -20,11 +20,17 @@ impl<C> Service<C> {
     pub(super) async fn list(
         &self,
         request: proto::ListRequest,
-    ) -> Result<Vec<proto::ListEvent>, Diagnostic> {
+    ) -> Result<Vec<proto::ListEvent>, Diagnostic>
+    where
+        C: Sync,
+    {
         let lister = self.provider.list_resources.get(&request.type_name)?;
         let resource = self.provider.resources.get(&request.type_name)?;
         let config = wire::decode(request.config, lister.ty())?;
-        let found = lister.list(self.configured()?, &config).await?;
+        let found = match request.include_resource_object {
+            true => lister.list(self.configured()?, &config).await?,
+            false => lister.identities(self.configured()?, &config).await?,
+        };
         let limit = usize::try_from(request.limit).ok().filter(|limit| *limit > 0);
         let (total, limit) = (found.len(), limit.unwrap_or(usize::MAX));
         let events = found.into_iter().take(limit).map(|listed| {

@@ -121,15 +121,16 @@ async fn names(
     let children = Collection::children(fleet, ids::collection(resource_type));
     // An older API version has no namespaces, but they would go with the fleet all the same.
     let since = Api::of_type(resource_type);
-    let listed = match azure.at_least(since).list(&children, &azure.deadline).await {
-        Err(error) if error.is_unserved() && since > Api::Original => Vec::new(),
+    let (arm, mut names) = (azure.at_least(since), Vec::new());
+    let listed = arm.list_each(&children, &azure.deadline, |child| {
+        names.extend(counts(&child).then(|| child["name"].as_str().unwrap_or("?").to_owned()));
+    });
+    match listed.await {
+        Err(error) if error.is_unserved() && since > Api::Original => {}
         // A fleet that is half made or half gone may have no lists.
-        Err(error) if error.is_not_found() && !is_whole => Vec::new(),
+        Err(error) if error.is_not_found() && !is_whole => {}
         listed => listed.map_err(failed_to("see what is still in", fleet))?,
-    };
-    let counted = listed.iter().filter(|child| counts(child));
-    let mut names: Vec<_> =
-        counted.map(|child| child["name"].as_str().unwrap_or("?").to_owned()).collect();
+    }
     names.sort();
     Ok(names)
 }

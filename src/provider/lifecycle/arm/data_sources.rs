@@ -10,7 +10,7 @@ use super::objects::Objects;
 use super::{Parent, common};
 use crate::arm::ResourceId;
 use crate::plugin::{DataSource, Diagnostic, Diagnostics, ListResource, Listed, Value};
-use crate::provider::schema::{Declared, Field, Fields, Timeout};
+use crate::provider::schema::{Declared, Field, Fields, Timeout, ids};
 use crate::provider::session::{Session, tags};
 
 /// The objects of one type, as the data source or list resource that `Use` names shows them.
@@ -86,10 +86,11 @@ impl DataSource<Session> for View<ReadAll> {
         _: &mut Diagnostics,
     ) -> Result<Value, Diagnostic> {
         let objects = &self.objects;
-        let found = self.find(session, config).await?;
+        let exports =
+            self.find(session, config, |id, body| objects.export(session, id, body)).await?;
         let mut state = config.clone();
-        let exports = found.into_iter().map(|(id, body)| objects.export(session, &id, body));
-        state.set(objects.definition.plural, Value::list(exports));
+
+        state.set(objects.definition.plural, Value::List(exports));
         Ok(state)
     }
 }
@@ -105,11 +106,23 @@ impl View<FindAll> {
 #[async_trait]
 impl ListResource<Session> for View<FindAll> {
     async fn list(&self, session: &Session, config: &Value) -> Result<Vec<Listed>, Diagnostic> {
-        let found = self.find(session, config).await?.into_iter().map(|(id, body)| Listed {
+        let listed = |id: &ResourceId, body| Listed {
             display_name: id.name().to_owned(),
-            state: self.objects.state(session, &id, body, &Value::Null),
-        });
-        Ok(found.collect())
+            state: self.objects.state(session, id, body, &Value::Null),
+        };
+        self.find(session, config, listed).await
+    }
+
+    async fn identities(
+        &self,
+        session: &Session,
+        config: &Value,
+    ) -> Result<Vec<Listed>, Diagnostic> {
+        let listed = |id: &ResourceId, _| Listed {
+            display_name: id.name().to_owned(),
+            state: Value::object([ids::ID.is(id.to_string())]),
+        };
+        self.find(session, config, listed).await
     }
 }
 
@@ -118,13 +131,14 @@ impl<Use> View<Use> {
         Self { objects: Arc::clone(objects), fields, description, used_as: PhantomData }
     }
 
-    async fn find(
+    async fn find<T>(
         &self,
         session: &Session,
         config: &Value,
-    ) -> Result<Vec<(ResourceId, Json)>, Diagnostic> {
+        keep: impl Fn(&ResourceId, Json) -> T,
+    ) -> Result<Vec<T>, Diagnostic> {
         self.objects.check_api_version(session)?;
-        self.objects.list(&session.azure(Timeout::READ.of(config))?, config).await
+        self.objects.list(&session.azure(Timeout::READ.of(config))?, config, keep).await
     }
 }
 

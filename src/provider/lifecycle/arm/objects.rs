@@ -1,5 +1,7 @@
 //! The objects of one type: their ids, and their translation between ARM and state.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value as Json, json};
 
 use super::provisioning::PROVISIONING_STATE;
@@ -70,14 +72,16 @@ impl Objects {
         })
     }
 
-    /// Every object under the parent that a configuration names, in order of name.
-    pub async fn list(
+    /// What `keep` makes of every object under the parent that a configuration names, in order of
+    /// name. Only one body is in memory at a time, since that of a large run takes megabytes.
+    pub async fn list<T>(
         &self,
         azure: &Azure<'_>,
         config: &Value,
-    ) -> Result<Vec<(ResourceId, Json)>, Diagnostic> {
-        let Definition { resource_type, plural, .. } = self.definition;
-        let collection = match (self.definition.parent, GROUP.known(config)) {
+        keep: impl Fn(&ResourceId, Json) -> T,
+    ) -> Result<Vec<T>, Diagnostic> {
+        let Definition { resource_type, plural, parent, .. } = self.definition;
+        let collection = match (parent, parent.attribute().known(config)) {
             (Parent::Fleet(argument), _) => Collection::children(
                 &ids::required(config, argument, ids::FLEET)?,
                 ids::collection(resource_type),
@@ -88,17 +92,17 @@ impl Objects {
             (_, None) => Collection::in_subscription(&subscription(azure).await?, resource_type),
         };
         let task = format!("list {}", plural.replace('_', " "));
-        let bodies = azure.arm.list(&collection, &azure.deadline).await;
-        let identified =
-            bodies.map_err(|error| errors::cannot(&task, &error))?.into_iter().map(|body| {
-                let id = ArmId([resource_type]).parse(body["id"].as_str().unwrap_or_default());
-                Ok((id.map_err(|why| Diagnostic::error(format!("Cannot {task}"), why))?, body))
-            });
-        let mut found = identified.collect::<Result<Vec<_>, Diagnostic>>()?;
-        found.sort_by_cached_key(|(id, _)| {
-            (id.name().to_lowercase(), id.resource_group().to_lowercase())
+        let mut found = Vec::new();
+        let listed = azure.arm.list_each(&collection, &azure.deadline, |body| {
+            let id = ArmId([resource_type]).parse(body["id"].as_str().unwrap_or_default());
+            found.push(id.map(|id| {
+                ((id.name().to_lowercase(), id.resource_group().to_lowercase()), keep(&id, body))
+            }));
         });
-        Ok(found)
+        listed.await.map_err(|error| errors::cannot(&task, &error))?;
+        let found: Result<BTreeMap<_, _>, _> = found.into_iter().collect();
+        let found = found.map_err(|why| Diagnostic::error(format!("Cannot {task}"), why))?;
+        Ok(found.into_values().collect())
     }
 
     /// The state for a body that ARM sent. `prior` gives the spelling, and is null for an import.
