@@ -19,6 +19,8 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - run: rustup toolchain install 1.95 --profile default && rustup default 1.95
       - run: make lint
+      # A test runs the static provider in an empty root folder, which takes a user namespace.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       # ../shared is not in the repository. The tests that need it say that they are skipped, and
       # any other skip fails, since GitHub sets CI=true.
       - run: make test-all

@@ -15,8 +15,7 @@ jobs:
   package:
     strategy:
       matrix:
-        # The oldest Ubuntu on offer, so that the binary asks for an old glibc.
-        runner: [ubuntu-22.04, ubuntu-22.04-arm, macos-15, macos-15-intel, windows-2025]
+        runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel, windows-2025]
     runs-on: ${{ matrix.runner }}
     env:
       AWS_LC_SYS_PREBUILT_NASM: "1"
@@ -27,8 +26,7 @@ jobs:
       - if: runner.os == 'Windows'
         run: choco install zip --yes --no-progress
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
-      - run: cargo build --release --locked --package terraform-provider-aksfleet
-      - run: cargo build --release --locked --package aksfleet-emulator
+      - run: scripts/build-release.sh
       - run: scripts/package.sh target/release dist
       - uses: actions/upload-artifact@v4
         with:

@@ -3,6 +3,7 @@
 //! All routes build into one target folder, so the dependencies compile in release mode once. That
 //! also means that they must run one at a time, as `make test-install` does.
 
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -66,6 +67,47 @@ impl User {
     }
 }
 
+/// Applies the demo with `provider` shut in a root folder that has no shared library. Like Alpine's,
+/// that root has a hosts file and a bundle of certificates, and the provider must use both.
+fn applies_the_demo_in_a_bare_root(provider: &Path, emulator: &Path) {
+    let works = |line: &&str| {
+        let probe = Command::new("sh").arg("-c").arg(format!("{line} / true")).output();
+        probe.is_ok_and(|it| it.status.success())
+    };
+    let Some(chroot) = ["chroot", "unshare --map-root-user chroot"].into_iter().find(works) else {
+        return skip("this user may neither chroot nor make a user namespace").unwrap_or_default();
+    };
+    let user = User::new();
+    let (root, sockets) = (user.path("root"), user.path("sockets"));
+    // The CLI looks for the provider's socket under the path that the provider sees.
+    let inner_sockets = root.join(sockets.strip_prefix("/").unwrap());
+    fs::create_dir_all(&inner_sockets).unwrap();
+    symlink(inner_sockets, &sockets).unwrap();
+    fs::create_dir_all(root.join("etc/ssl/certs")).unwrap();
+    fs::copy(provider, root.join("provider")).unwrap();
+    fs::write(root.join("etc/hosts"), "127.0.0.1 localhost\n").unwrap();
+    // Every container has these devices. Making one takes privileges, so files stand in.
+    fs::create_dir(root.join("dev")).unwrap();
+    let noise: Vec<_> = (0..1 << 16).map(|_| fastrand::u8(..)).collect();
+    for device in ["dev/random", "dev/urandom"] {
+        fs::write(root.join(device), &noise).unwrap();
+    }
+    // A lookup that tried to load this module would fail.
+    fs::write(root.join("etc/nsswitch.conf"), "hosts: absent [UNAVAIL=return] files\n").unwrap();
+
+    let installed = user.sh(&format!("{provider:?} install")).stdout;
+    let (_, plugin) = installed.trim().split_once(" as ").unwrap();
+    let wrapper = format!(
+        r#"#!/bin/sh -e
+        cp "$SSL_CERT_FILE" {root:?}/etc/ssl/certs/ca-certificates.crt
+        unset SSL_CERT_FILE AKSFLEET_CA_CERTIFICATE_PATH
+        export ARM_METADATA_HOSTNAME="localhost:${{ARM_METADATA_HOSTNAME##*:}}"
+        PLUGIN_UNIX_SOCKET_DIR={sockets:?} exec {chroot} {root:?} /provider"#
+    );
+    fs::write(plugin, wrapper).unwrap();
+    user.applies_the_demo(emulator);
+}
+
 #[test]
 #[ignore = "makes a release build; `make test-install` runs it"]
 fn from_a_checkout() {
@@ -111,12 +153,18 @@ fn from_a_signed_release() {
          unzip -l {PROVIDER}_*.zip
          mkdir -p ~/.terraform.d/plugins/{SOURCE}
          cp {PROVIDER}_*.zip ~/.terraform.d/plugins/{SOURCE}/
+         unzip {PROVIDER}_*.zip {PROVIDER}_v{VERSION}
          unzip {EMULATOR}_*.zip {EMULATOR}"
     ));
     checked.assert_contains("Good signature").assert_contains(&format!("{PROVIDER}_v{VERSION}"));
     checked.assert_contains(&format!("{PROVIDER}_{VERSION}_manifest.json: OK"));
     assert_eq!(checked.stdout.matches(".zip: OK").count(), 2, "{checked}");
-    user.applies_the_demo(&user.path("dist").join(EMULATOR));
+    let emulator = user.path("dist").join(EMULATOR);
+    user.applies_the_demo(&emulator);
+    if cfg!(target_os = "linux") {
+        let provider = user.path(&format!("dist/{PROVIDER}_v{VERSION}"));
+        applies_the_demo_in_a_bare_root(&provider, &emulator);
+    }
 
     // An unsigned release must not keep the signature of an earlier one.
     user.build("make", &["dist", &dist, "GPG_FINGERPRINT="]);
