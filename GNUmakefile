@@ -15,7 +15,8 @@ export CHECKPOINT_DISABLE := 1
 files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 
 .NOTPARALLEL:
-.PHONY: help build demo install dist docs tools lint test test-all test-suites test-install test-live chaos bench
+.PHONY: help build demo install dist docs tools lint test test-all test-suites test-install
+.PHONY: test-live clean-live replay-live chaos bench
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -33,7 +34,8 @@ demo: ## Apply and destroy examples/demo on the emulator; CLI=tofu picks the CLI
 install: build ## Put the provider in your plugin folder, where init finds it
 	"$(BIN_DIR)/$(PROVIDER)" install
 
-dist: build ## Package a release in dist/; GPG_FINGERPRINT=KEY signs it
+dist: ## Package a release in dist/; GPG_FINGERPRINT=KEY signs it
+	scripts/build-release.sh
 	scripts/package.sh "$(BIN_DIR)" "$(DIST_DIR)"
 	scripts/seal.sh "$(DIST_DIR)" $(VERSION)
 
@@ -68,8 +70,15 @@ test-install: tools ## Apply the demo after each way of installing; makes releas
 	cargo test --locked --workspace --test install -- --ignored --test-threads=1
 
 # One at a time, because the tests share their clusters and a cluster joins one fleet only.
-test-live: tools ## Run acceptance tests on a real subscription, at a cost (see acceptance-tests/src/lib.rs)
-	AKSFLEET_TEST_LIVE=true cargo test --locked --workspace --test acceptance -- --test-threads=1 $(FILTER)
+test-live: tools ## Run acceptance tests on a real subscription, at a cost (see docs/live-tests.md)
+	AKSFLEET_TEST_LIVE=true AKSFLEET_TEST_CLI=$(or $(AKSFLEET_TEST_CLI),terraform) \
+	  cargo test --locked --workspace --test acceptance -- --test-threads=1 $(FILTER)
+
+clean-live: tools ## Delete the fleets that an interrupted live run left
+	AKSFLEET_TEST_LIVE=true cargo test --locked --workspace --test fidelity -- --ignored --nocapture leftovers_are_deleted
+
+replay-live: ## Compare the emulator with the traffic that a live run saved
+	cargo test --locked --workspace --test fidelity -- --ignored the_saved_traffic_replays
 
 chaos: tools ## Run the chaos test with 200 seeds
 	AKSFLEET_CHAOS_SEEDS=200 cargo test --locked --workspace --test acceptance chaos

@@ -5,7 +5,8 @@ use std::ops::Deref;
 
 use parking_lot::Mutex;
 use reqwest::blocking::{Client, RequestBuilder};
-use reqwest::{Certificate, Method, StatusCode};
+use reqwest::redirect::Policy;
+use reqwest::{Certificate, Method, NoProxy, Proxy, StatusCode};
 use serde_json::{Value, json};
 
 use crate::{Names, PREVIEW_API_VERSION, wait_for, wait_for_some};
@@ -217,12 +218,17 @@ impl Drop for Cloud {
     }
 }
 
+/// A client that follows no redirect, and has the proxy and the roots that `variables` name.
 pub(crate) fn http_client(variables: &Variables) -> Client {
-    let mut builder = Client::builder().timeout(None);
+    let variable = |name: &str| variables.get(name).or(variables.get(&name.to_lowercase()));
+    let mut builder = Client::builder().timeout(None).redirect(Policy::none()).no_proxy();
+    if let Some(url) = variable("HTTPS_PROXY") {
+        let exempt = variable("NO_PROXY").and_then(|hosts| NoProxy::from_string(hosts));
+        builder = builder.proxy(Proxy::https(url).expect("a proxy's URL").no_proxy(exempt));
+    }
     if let Some(path) = variables.get("AKSFLEET_CA_CERTIFICATE_PATH") {
         let pem = std::fs::read(path).expect("read the CA certificate");
-        let root = Certificate::from_pem(&pem).expect("a PEM certificate");
-        builder = builder.tls_certs_only([root]).no_proxy();
+        builder = builder.tls_certs_only(Certificate::from_pem_bundle(&pem).expect("PEM text"));
     }
     builder.build().expect("build an HTTP client")
 }

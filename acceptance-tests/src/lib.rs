@@ -80,11 +80,7 @@
 //! |---|---|
 //! | `AKSFLEET_TEST_CLI` | `terraform` or `tofu`, for every test. Without it, those that are not in process use Terraform |
 //! | `AKSFLEET_TEST_BIN_DIR` | Test the binaries in this folder, such as `target/release` |
-//! | `AKSFLEET_TEST_LIVE` | `true` makes [`on_any_cloud`] the subscription of the variables below |
-//! | `ARM_SUBSCRIPTION_ID`, `ARM_TENANT_ID`, `ARM_CLIENT_ID`, `ARM_CLIENT_SECRET` | Its sign-in |
-//! | `ARM_METADATA_HOSTNAME` | Its ARM host: `management.azure.com` for the public cloud |
-//! | `AKSFLEET_TEST_RESOURCE_GROUP`, `AKSFLEET_TEST_LOCATION` | Where its fleets go. Each test deletes its own |
-//! | `AKSFLEET_TEST_CLUSTER_IDS` | Three AKS clusters that are in no fleet, separated by commas |
+//! | `AKSFLEET_TEST_LIVE` | `true` makes [`on_any_cloud`] a real subscription: see `docs/live-tests.md` |
 
 mod cloud;
 mod emulator;
@@ -106,6 +102,7 @@ pub use serde_json::{Value, json};
 pub use cloud::{Cloud, Variables};
 pub use emulator::{Emulator, Request};
 pub use hub::{Admin, BorrowedHub, Controllers, Definition, Hub, Script};
+pub use live::live_recordings;
 pub use names::*;
 pub use output::{Diagnostic, Output};
 pub use plan::{Action, Plan};

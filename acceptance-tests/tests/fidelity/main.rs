@@ -2,5 +2,6 @@
 //! written for it.
 
 mod azurerm;
+mod live;
 mod python_sdk;
 mod recordings;

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::path::Path;
 
 use acceptance_tests::*;
 
@@ -29,7 +30,7 @@ const VARYING: [&str; 14] = [
 /// The service has added this label since the recording of members was made.
 const NEWER_LABEL: &str = "fleet.azure.com/group";
 
-struct Replay {
+pub struct Replay {
     emulator: Emulator,
     token: String,
     exchanges: Vec<Value>,
@@ -38,25 +39,29 @@ struct Replay {
 }
 
 impl Replay {
-    /// Operations are held, and end when the recording shows that they have.
     fn of(name: &str) -> Option<Self> {
-        let text = fs::read_to_string(reference(&format!("recordings/{name}.json"))?).unwrap();
-        let recording: Value = serde_json::from_str(&text).unwrap();
-        let emulator =
-            Emulator::start("operation_ms = 0\nclusters = [{ name = '*', location = 'westus' }]");
+        Some(Self::from_file(&reference(&format!("recordings/{name}.json"))?))
+    }
+
+    /// Operations are held, and end when the recording shows that they have.
+    pub fn from_file(file: &Path) -> Self {
+        let recording: Value = serde_json::from_str(&fs::read_to_string(file).unwrap()).unwrap();
+        let location = recording["location"].as_str().unwrap_or("westus");
+        let emulator = Emulator::start(&format!(
+            "operation_ms = 0\nclusters = [{{ name = '*', location = {location:?} }}]"
+        ));
         let token = emulator.control("POST", "tokens", json!({}))["access_token"].take();
-        Some(Self {
+        Self {
             emulator,
             token: token.as_str().unwrap().into(),
             exchanges: recording["exchanges"].as_array().unwrap().clone(),
             aliases: BTreeMap::new(),
-        })
+        }
     }
 
     /// The id that the first request is about, up to and including its segment number `last`.
     fn id_up_to(&self, last: usize) -> String {
-        let url = self.exchanges[0]["request"]["url"].as_str().unwrap();
-        let path = url.trim_start_matches(AZURE).split('?').next().unwrap();
+        let path = path_of(&self.exchanges[0]["request"]);
         path.split('/').take(last + 1).collect::<Vec<_>>().join("/")
     }
 
@@ -68,18 +73,26 @@ impl Replay {
         text.replace(AZURE, self.emulator.url())
     }
 
-    fn run(mut self) {
+    pub fn run(mut self) {
+        let mut last_written = String::new();
         for exchange in std::mem::take(&mut self.exchanges) {
-            self.catch_up(&exchange);
+            // Throttling and outages say nothing of the API.
+            if matches!(exchange["response"]["status"].as_u64(), Some(429 | 502..)) {
+                continue;
+            }
+            self.catch_up(&exchange, &last_written);
+            if exchange["request"]["method"] != "GET" {
+                last_written = path_of(&exchange["request"]).to_owned();
+            }
             self.replay(&exchange["request"], &exchange["response"]);
         }
     }
 
     /// Lets the emulator get as far as Azure had got when it gave this reply.
-    fn catch_up(&self, exchange: &Value) {
+    fn catch_up(&self, exchange: &Value, last_written: &str) {
         let body = &exchange["response"]["body"];
         let status = &body["properties"]["status"];
-        if body["status"] == "Succeeded" || status["state"] == "NotConnected" {
+        if shows_an_end(exchange, last_written) || status["state"] == "NotConnected" {
             self.emulator.release();
         } else if status["status"]["state"] == "Pending" {
             let run = body["id"].as_str().unwrap();
@@ -178,6 +191,21 @@ impl Replay {
             _ => differences.push(format!("{path}: Azure sent {theirs}, and the emulator {ours}")),
         }
     }
+}
+
+fn path_of(request: &Value) -> &str {
+    request["url"].as_str().unwrap().trim_start_matches(AZURE).split('?').next().unwrap()
+}
+
+/// Whether a read found the last write finished: by its operation, its result or its object.
+fn shows_an_end(exchange: &Value, last_written: &str) -> bool {
+    let (request, response) = (&exchange["request"], &exchange["response"]);
+    let is_settled = response["status"] == 404
+        || response["body"]["properties"]["provisioningState"] == "Succeeded";
+    request["method"] == "GET"
+        && (response["body"]["status"] == "Succeeded"
+            || path_of(request).contains("/operationresults/") && response["status"] != 202
+            || path_of(request) == last_written && is_settled)
 }
 
 /// A name or an id that the service made up, without its random end.

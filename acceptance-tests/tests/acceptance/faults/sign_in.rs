@@ -17,7 +17,7 @@ const REQUEST_TOKEN: &str = "emulator-request-token";
 
 /// A workspace that reads a fleet, and has no client secret.
 fn signed_out(scenario: &str) -> Option<(Emulator, Workspace)> {
-    let (emulator, tf) = on_emulator(scenario)?;
+    let (emulator, tf) = in_process::on_emulator(scenario)?;
     emulator.create_fleet();
     tf.config(READ_FLEET).env_remove("ARM_CLIENT_SECRET");
     Some((emulator, tf))
