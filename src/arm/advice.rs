@@ -6,7 +6,7 @@ use super::{ConnectionFault, Error};
 const FOR_ARM_CODES: &[(&[&str], &str)] = &[
     (
         &["ClusterAlreadyJoinedAnotherFleet"],
-        "A cluster is one member of one fleet at a time. Remove the member that holds it, then \
+        "A cluster belongs to one fleet at a time. Remove its member from the other fleet, then \
          apply again.",
     ),
     (

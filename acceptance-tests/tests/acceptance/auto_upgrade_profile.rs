@@ -60,6 +60,7 @@ fn every_field_is_sent_changed_and_cleared() {
     plan.apply();
     expected["updateStrategyId"] = json!(cloud.id("updateStrategies/two"));
     expected["nodeImageSelection"]["type"] = json!("Latest");
+    expected.as_object_mut().unwrap().remove("longTermSupport");
     assert_eq!(settings(&cloud, PATH), expected);
 
     tf.edit("targetkubernetesversion", "Rapid").edit(r#"target_kubernetes_version = "1.34""#, "");
@@ -68,7 +69,7 @@ fn every_field_is_sent_changed_and_cleared() {
 
     let plan = tf.config(&profile("test", "channel = \"Stable\"\ndisabled = true")).plan();
     plan.assert_changes(&[(ADDRESS, Action::Replace)]).apply();
-    let bare = json!({ "channel": "Stable", "disabled": true, "longTermSupport": false });
+    let bare = json!({ "channel": "Stable", "disabled": true });
     assert_eq!(settings(&cloud, PATH), bare);
     tf.assert_no_changes();
 

@@ -210,3 +210,55 @@ fn a_delete_that_is_sent_again_asks_its_guard_again() {
     emulator.create_member("late", 0, json!({}));
     destroy.wait().assert_error("still in use").and("late");
 }
+
+#[test]
+fn a_list_of_runs_can_leave_out_their_status() {
+    let Some((emulator, tf)) = in_process::on_emulator("") else { return };
+    emulator.create_fleet();
+    let update = json!({ "managedClusterUpdate": { "upgrade": { "type": "NodeImageOnly" } } });
+    emulator.put("updateRuns/r", json!({ "properties": update }));
+    let runs = r#"data "aksfleet_update_runs" "all" {
+        kubernetes_fleet_manager_id = local.fleet_id
+    }"#;
+    for (option, has_status) in [("", true), ("include_status = false", false)] {
+        tf.config(&with(runs, option)).apply();
+        let run = &tf.attributes("data.aksfleet_update_runs.all")["update_runs"][0];
+        assert_eq!((&run["state"], run["status"].is_object()), (&json!("NotStarted"), has_status));
+    }
+}
+
+#[test]
+fn stages_that_are_ignored_are_not_sent_beside_a_strategy() {
+    let Some((emulator, tf)) = on_emulator("") else { return };
+    emulator.create_fleet();
+    let stages = json!({ "stages": [{ "name": "s", "groups": [{ "name": "g" }] }] });
+    emulator.put("updateStrategies/s", json!({ "properties": { "strategy": stages } }));
+    let run = r#"resource "aksfleet_update_run" "r" {
+        name                        = "r"
+        kubernetes_fleet_manager_id = local.fleet_id
+        managed_cluster_update {
+          upgrade { type = "NodeImageOnly" }
+        }
+        lifecycle { ignore_changes = [stage] }
+    }"#;
+    tf.config(&with(run, "stage {\nname = \"own\"\ngroup { name = \"g\" }\n}")).apply();
+    let strategy = emulator.id("updateStrategies/s");
+    tf.config(&with(run, &format!("fleet_update_strategy_id = {strategy:?}"))).converge();
+    assert_eq!(emulator.get("updateRuns/r")["properties"]["strategy"]["stages"][0]["name"], "s");
+}
+
+#[test]
+fn an_imported_value_that_our_checks_refuse_can_be_ignored() {
+    let Some((emulator, tf)) = on_emulator("") else { return };
+    emulator.create_fleet();
+    emulator.create_member("new", 0, json!({}));
+    let odd = json!({ "properties": { "labels": { "owner": "team" }, "group": "Ring_1" } });
+    emulator.tamper("members/new", odd);
+    tf.config(&with(
+        MEMBER,
+        "labels = { owner = \"team\" }\nlifecycle { ignore_changes = [group] }",
+    ));
+    let id = emulator.id("members/new");
+    tf.append(&format!("import {{\nto = aksfleet_member.new\nid = {id:?}\n}}")).converge();
+    assert_eq!(emulator.get("members/new")["properties"]["group"], "Ring_1");
+}

@@ -8,9 +8,26 @@ use crate::fleet::placement::Taint;
 use crate::fleet::spelling::nearest;
 use crate::fleet::{Labels, Member, ResourceUsage};
 use crate::plugin::{Path, Type, Value};
-use crate::provider::schema::blocks::known;
-use crate::provider::schema::ids;
+use crate::provider::schema::ids::NAME;
 use crate::provider::schema::literal::convert;
+use crate::provider::schema::{Attribute, Blocks, Flag, Text, TextMap, ids};
+
+const PARAMETER: &str = "members";
+
+const GROUP: Attribute<Text> = Attribute::new("group");
+const CLUSTER: Attribute<Text> = Attribute::new("kubernetes_cluster_id");
+const LABELS: Attribute<TextMap> = Attribute::new("labels");
+const LABELS_ALL: Attribute<TextMap> = Attribute::new("labels_all");
+const PROPERTIES: Attribute<TextMap> = Attribute::new("properties");
+const CAPACITY: Attribute<TextMap> = Attribute::new("capacity");
+const ALLOCATABLE: Attribute<TextMap> = Attribute::new("allocatable");
+const AVAILABLE: Attribute<TextMap> = Attribute::new("available");
+const TAINTS: Attribute<Blocks> = Attribute::new("taints");
+const KEY: Attribute<Text> = Attribute::new("key");
+const VALUE: Attribute<Text> = Attribute::new("value");
+const EFFECT: Attribute<Text> = Attribute::new("effect");
+const ELIGIBLE: Attribute<Flag> = Attribute::new("eligible");
+const REASON: Attribute<Text> = Attribute::new("ineligible_reason");
 
 /// What a rule will look at. Anything else may be unknown without making the result so.
 #[derive(Default)]
@@ -24,7 +41,7 @@ pub struct Needs<'a> {
 
 /// The members in an argument, or `None` while something that is needed is unknown.
 pub fn read(argument: &Value, needs: &Needs<'_>) -> Result<Option<Vec<Member>>, String> {
-    let all = Path::to("members");
+    let all = Path::to(PARAMETER);
     let given: Vec<_> = match argument {
         Value::Unknown => return Ok(None),
         Value::List(items) => items.iter().enumerate().map(|(n, it)| (all.index(n), it)).collect(),
@@ -36,7 +53,7 @@ pub fn read(argument: &Value, needs: &Needs<'_>) -> Result<Option<Vec<Member>>, 
     let mut members = Vec::new();
     for (path, object) in given {
         let object = conform(&attributes, object, &path)?;
-        if let Some(name) = object.text("name").filter(|name| !names.insert((*name).to_owned())) {
+        if let Some(name) = NAME.known(&object).filter(|name| !names.insert((*name).to_owned())) {
             return Err(format!("{path} repeats the name {name:?}. Give each member once."));
         }
         members.push(member(&object, needs));
@@ -47,24 +64,24 @@ pub fn read(argument: &Value, needs: &Needs<'_>) -> Result<Option<Vec<Member>>, 
 /// The names of the members whose cluster is known to be an Arc-enabled one.
 pub fn on_arc(argument: &Value) -> BTreeSet<&str> {
     let is_arc = |member: &&Value| {
-        let cluster = member.text("kubernetes_cluster_id").and_then(|id| id.parse().ok());
+        let cluster = member.get(CLUSTER.name).as_str().and_then(|id| id.parse().ok());
         cluster.is_some_and(|id: ResourceId| id.is(ids::ARC_CLUSTER))
     };
     let all = argument.items().iter().chain(argument.entries().map(|(_, member)| member));
-    all.filter(is_arc).filter_map(|member| member.text("name")).collect()
+    all.filter(is_arc).filter_map(|member| member.get(NAME.name).as_str()).collect()
 }
 
 fn attributes() -> Vec<(&'static str, Type)> {
-    let maps = ["labels", "labels_all", "properties", "capacity", "allocatable", "available"];
-    let taint = Type::object(["key", "value", "effect"].map(|name| (name, Type::String)));
+    let maps = [LABELS, LABELS_ALL, PROPERTIES, CAPACITY, ALLOCATABLE, AVAILABLE];
+    let taint = Type::object([KEY, VALUE, EFFECT].map(|it| (it.name, Type::String)));
     let others = [
-        ("name", Type::String),
-        ("group", Type::String),
-        ("taints", Type::list(taint)),
-        ("eligible", Type::Bool),
-        ("ineligible_reason", Type::String),
+        (NAME.name, Type::String),
+        (GROUP.name, Type::String),
+        (TAINTS.name, Type::list(taint)),
+        (ELIGIBLE.name, Type::Bool),
+        (REASON.name, Type::String),
     ];
-    maps.map(|name| (name, Type::map(Type::String))).into_iter().chain(others).collect()
+    maps.map(|it| (it.name, Type::map(Type::String))).into_iter().chain(others).collect()
 }
 
 /// Keeps the attributes that we read, in their types.
@@ -73,11 +90,11 @@ fn conform(
     given: &Value,
     path: &Path,
 ) -> Result<Value, String> {
-    if given.get("name").is_null() {
+    if given.get(NAME.name).is_null() {
         return Err(format!("{path} must be an object with a name."));
     }
     // Resources bring attributes of their own, so only a near miss can be called a mistake.
-    let missing = ["group", "labels", "properties", "taints"].into_iter();
+    let missing = [GROUP.name, LABELS.name, PROPERTIES.name, TAINTS.name].into_iter();
     let missing: Vec<_> = missing.filter(|name| given.get(name).is_null()).collect();
     for (stray, _) in given.entries().filter(|(name, _)| attributes.iter().all(|it| it.0 != *name))
     {
@@ -89,16 +106,16 @@ fn conform(
     for (name, ty) in attributes {
         object.set(name, convert(ty, given.get(name), &path.attribute(*name))?);
     }
-    match object.get("taints").items().iter().position(|taint| taint.get("key").is_null()) {
-        Some(index) => Err(format!("{} needs a key.", path.attribute("taints").index(index))),
+    match TAINTS.value(&object).items().iter().position(|taint| KEY.of(taint).is_null()) {
+        Some(index) => Err(format!("{} needs a key.", path.attribute(TAINTS).index(index))),
         None => Ok(object),
     }
 }
 
 fn member(object: &Value, needs: &Needs<'_>) -> Option<Member> {
-    let mut member = Member { name: object.text("name")?.to_owned(), ..Member::default() };
+    let mut member = Member { name: NAME.known(object)?.to_owned(), ..Member::default() };
     if needs.group {
-        member.group = known(object.get("group"))?.as_str().map(str::to_owned);
+        member.group = GROUP.of(object).parse().optional()?;
     }
     if !needs.label_keys.is_empty() {
         member.labels = labels(object, &needs.label_keys)?;
@@ -107,11 +124,11 @@ fn member(object: &Value, needs: &Needs<'_>) -> Option<Member> {
         member.properties = properties(object)?;
     }
     if needs.taints {
-        let taints = Some(object.get("taints")).filter(|taints| taints.is_wholly_known())?;
+        let taints = Some(TAINTS.value(object)).filter(|taints| taints.is_wholly_known())?;
         member.taints = taints.is_set().then(|| taints.items().iter().map(taint).collect());
     }
-    if needs.eligibility && *known(object.get("eligible"))? == Value::Bool(false) {
-        let reason = known(object.get("ineligible_reason"))?.as_str();
+    if needs.eligibility && ELIGIBLE.of(object).optional()? == Some(false) {
+        let reason = REASON.of(object).optional()?;
         let reason = reason.unwrap_or("the hub does not count it as eligible");
         member.eligibility = Some(Eligibility::Ineligible(reason.to_owned()));
     }
@@ -119,39 +136,39 @@ fn member(object: &Value, needs: &Needs<'_>) -> Option<Member> {
 }
 
 fn labels(object: &Value, keys: &BTreeSet<&str>) -> Option<Labels> {
-    let read = |name| texts(object.get(name), |key| keys.contains(key));
-    if object.get("labels_all").is_set() {
-        return read("labels_all").map(Labels::complete);
+    let read = |map: Attribute<TextMap>| texts(map.value(object), |key| keys.contains(key));
+    if LABELS_ALL.value(object).is_set() {
+        return read(LABELS_ALL).map(Labels::complete);
     }
     // Only the hub's members say whether they are eligible, and their `labels` are all there are.
-    let is_from_hub = !object.get("eligible").is_null();
-    read("labels").map(if is_from_hub { Labels::complete } else { Labels::without_service_labels })
+    let is_from_hub = !ELIGIBLE.of(object).is_null();
+    read(LABELS).map(if is_from_hub { Labels::complete } else { Labels::without_service_labels })
 }
 
 fn properties(object: &Value) -> Option<Option<BTreeMap<String, String>>> {
-    if object.get("properties").is_null() {
+    if PROPERTIES.value(object).is_null() {
         return Some(None);
     }
-    let read = |name| texts(object.get(name), |_| true);
+    let read = |map: Attribute<TextMap>| texts(map.value(object), |_| true);
     let usage = ResourceUsage {
-        capacity: read("capacity")?,
-        allocatable: read("allocatable")?,
-        available: read("available")?,
+        capacity: read(CAPACITY)?,
+        allocatable: read(ALLOCATABLE)?,
+        available: read(AVAILABLE)?,
     };
-    Some(Some(read("properties")?.into_iter().chain(usage.as_properties()).collect()))
+    Some(Some(read(PROPERTIES)?.into_iter().chain(usage.as_properties()).collect()))
 }
 
 fn taint(object: &Value) -> Taint {
-    let part = |name, default: &str| object.text(name).unwrap_or(default).to_owned();
-    Taint {
-        key: part("key", ""),
-        value: part("value", ""),
-        effect: part("effect", Taint::NO_SCHEDULE),
-    }
+    let part =
+        |part: Attribute<Text>, default: &str| part.known(object).unwrap_or(default).to_owned();
+    Taint { key: part(KEY, ""), value: part(VALUE, ""), effect: part(EFFECT, Taint::NO_SCHEDULE) }
 }
 
 /// The wanted entries of a map, without the null ones. `None` if any of them is unknown.
 fn texts(map: &Value, is_wanted: impl Fn(&str) -> bool) -> Option<BTreeMap<String, String>> {
-    let wanted = known(map)?.entries().filter(|(key, value)| is_wanted(key) && !value.is_null());
+    let wanted = Some(map)
+        .filter(|it| !it.is_unknown())?
+        .entries()
+        .filter(|(key, value)| is_wanted(key) && !value.is_null());
     wanted.map(|(key, value)| Some((key.to_owned(), value.as_str()?.to_owned()))).collect()
 }

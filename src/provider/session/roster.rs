@@ -114,7 +114,7 @@ impl<'a> FleetReader<'a> {
     /// `None` if Azure cannot be asked yet, or if it is too late to warn: the CLI plans each object
     /// again during the apply, when the fleet may be half changed.
     pub fn of(session: &'a Session, planned: &Value) -> Option<Self> {
-        Self::of_fleet(session, planned, ids::known(planned, ids::FLEET_ARGUMENT)?)
+        Self::of_fleet(session, planned, ids::known(planned, ids::FLEET_ID)?)
     }
 
     /// The same for a block that names its fleet in another way.

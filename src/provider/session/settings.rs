@@ -8,7 +8,10 @@ use crate::arm::{Client, SETTINGS, Setting, SettingKind, Settings, SettingsError
 use crate::hub::APPLICATION_ID;
 use crate::plugin::{Configure, Diagnostic, Path, Value};
 use crate::provider::schema::formats::AnyText;
-use crate::provider::schema::{BlockDiagnostics, Declared, Field, Fields};
+use crate::provider::schema::{Attribute, BlockDiagnostics, Declared, Field, Fields, Text};
+
+const API_VERSION: Attribute<Text> = Attribute::new("api_version");
+const METADATA_HOST: Attribute<Text> = Attribute::new("metadata_host");
 
 pub struct ProviderBlock(Fields);
 
@@ -38,7 +41,7 @@ impl Configure<Session> for ProviderBlock {
                 .at(Path::to(error.setting))
         })?;
         let api_version =
-            (!config.get("api_version").is_unknown()).then(|| settings.api_version().to_owned());
+            (!API_VERSION.of(config).is_unknown()).then(|| settings.api_version().to_owned());
         let arm = match SETTINGS.iter().find(|setting| config.get(setting.name).is_unknown()) {
             Some(unknown) => Err(unknown.name),
             None => Ok(Client::new(settings)),
@@ -64,9 +67,9 @@ fn field(setting: &Setting) -> Field {
 fn check_settings(config: &Value, report: &mut BlockDiagnostics) {
     for setting in SETTINGS.iter().filter(|setting| config.get(setting.name).is_set()) {
         let mut alone = Value::object([(setting.name, config.get(setting.name).clone())]);
-        if setting.name == "environment" && !config.get("metadata_host").is_null() {
+        if setting.name == "environment" && !METADATA_HOST.of(config).is_null() {
             // Any cloud may be named when its endpoints are looked up.
-            alone.set("metadata_host", "localhost");
+            alone.set(METADATA_HOST.name, "localhost");
         }
         if let Err(error) = resolve(&alone, |_| None) {
             report.refuse(Path::to(error.setting), format!("{}.", error.message));

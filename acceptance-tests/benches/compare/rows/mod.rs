@@ -1,6 +1,7 @@
 //! The work that is measured, and its targets. To add rows, list a file's `ROWS` in [`all`].
 
 mod applies;
+mod growth;
 mod plans;
 mod runs;
 
@@ -18,5 +19,5 @@ pub struct Row {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Row> {
-    [plans::ROWS, applies::ROWS, runs::ROWS].into_iter().flatten()
+    [plans::ROWS, applies::ROWS, runs::ROWS, growth::ROWS].into_iter().flatten()
 }

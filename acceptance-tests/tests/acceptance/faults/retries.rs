@@ -71,7 +71,8 @@ fn a_permanent_error_fails_at_once_with_all_that_azure_said_and_advice() {
     for (name, (code, _, advice)) in cases {
         let said = format!("{code}: No. - Inner: The cause.");
         assert_refused(&output, name, &[&said, "request id", advice]);
-        assert_eq!(count(&emulator, "PUT", name), 1);
+        // The member that held the cluster may have left just before we looked for it.
+        assert_eq!(count(&emulator, "PUT", name), if name == "joined" { 2 } else { 1 });
     }
     assert!(tf.addresses().is_empty() && emulator.list("members").is_empty());
 }

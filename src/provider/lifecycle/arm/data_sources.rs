@@ -10,8 +10,11 @@ use super::objects::Objects;
 use super::{Parent, common};
 use crate::arm::ResourceId;
 use crate::plugin::{DataSource, Diagnostic, Diagnostics, ListResource, Listed, Value};
-use crate::provider::schema::{Declared, Field, Fields, Timeout, ids};
+use crate::provider::schema::{Attribute, Declared, Field, Fields, Flag, Object, Timeout, ids};
 use crate::provider::session::{Session, tags};
+
+const STATUS: Attribute<Object> = Attribute::new("status");
+const INCLUDE_STATUS: Attribute<Flag> = Attribute::new("include_status");
 
 /// The objects of one type, as the data source or list resource that `Use` names shows them.
 pub struct View<Use> {
@@ -69,9 +72,15 @@ impl View<ReadAll> {
         let plural = objects.definition.plural;
         let found = Field::blocks(plural, "What was found, in order of name.", objects.exports());
         let description = format!("Reads {}.", objects.all_in_scope());
+        let include_status = objects.fields.get(STATUS.name).map(|_| {
+            let description = "Set this to `false` to leave each `status` null. With 1,000 members, \
+                               one takes over half a megabyte of state.";
+            Field::flag(INCLUDE_STATUS, description)
+        });
+        let fields = Fields::new([objects.scope()]).and(include_status);
         Self::of(
             objects,
-            Fields::new([objects.scope(), found.computed(), Timeout::block(&[Timeout::READ])]),
+            fields.and([found.computed(), Timeout::block(&[Timeout::READ])]),
             description,
         )
     }
@@ -86,8 +95,15 @@ impl DataSource<Session> for View<ReadAll> {
         _: &mut Diagnostics,
     ) -> Result<Value, Diagnostic> {
         let objects = &self.objects;
-        let exports =
-            self.find(session, config, |id, body| objects.export(session, id, body)).await?;
+        let drops_status = *config.get(INCLUDE_STATUS.name) == Value::Bool(false);
+        let export = |id: &ResourceId, body| {
+            let mut export = objects.export(session, id, body);
+            if drops_status {
+                STATUS.set(&mut export, Value::Null);
+            }
+            export
+        };
+        let exports = self.find(session, config, export).await?;
         let mut state = config.clone();
 
         state.set(objects.definition.plural, Value::List(exports));

@@ -1,0 +1,108 @@
+//! Keeps the source in the shape that `docs/architecture.md` describes.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use regex_lite::Regex;
+
+/// A folder may use only those before it.
+const TOP: &[&str] = &["plugin", "fleet", "arm", "hub", "provider"];
+const PROVIDER: &[&str] =
+    &["schema", "session", "lifecycle", "fleets", "clusters", "members", "rollouts", "placement"];
+
+/// Every Rust file under a folder of `src`, with its module's path and its text.
+fn modules(folder: &str) -> Vec<(Vec<String>, String)> {
+    fn files(path: PathBuf) -> Vec<PathBuf> {
+        match fs::read_dir(&path) {
+            Ok(entries) => entries.flat_map(|entry| files(entry.unwrap().path())).collect(),
+            Err(_) => vec![path],
+        }
+    }
+    let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let module = |file: PathBuf| {
+        let name = file.strip_prefix(&src).unwrap().with_extension("");
+        let parts = name.iter().map(|part| part.to_str().unwrap().to_owned());
+        (parts.filter(|part| part != "mod").collect(), fs::read_to_string(file).unwrap())
+    };
+    files(src.join(folder)).into_iter().map(module).collect()
+}
+
+/// The paths that a module names with `crate::` or `super::`, made absolute.
+fn uses(module: &[String], text: &str) -> Vec<Vec<String>> {
+    let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+    let code: Vec<_> = code.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
+    let (code, mut found) = (code.join("\n"), Vec::new());
+    let path = Regex::new(r"\b((?:crate|super)(?:::\w+)*)(?:::\{([^;]*)\};)?").unwrap();
+    for named in path.captures_iter(&code) {
+        for item in named.get(2).map_or("", |items| items.as_str()).split(',') {
+            let mut absolute = module.to_vec();
+            for part in named[1].split("::").chain(item.trim().split("::").take(1)) {
+                match part {
+                    "crate" => absolute.clear(),
+                    "super" => drop(absolute.pop()),
+                    "" => {}
+                    _ => absolute.push(part.to_owned()),
+                }
+            }
+            found.push(absolute);
+        }
+    }
+    found
+}
+
+/// For each import between two folders of one parent: the parent, the user and the used.
+fn imports_between_folders() -> BTreeSet<[String; 3]> {
+    let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let mut imports = BTreeSet::new();
+    for (module, text) in modules("") {
+        for used in uses(&module, &text) {
+            let Some(fork) = module.iter().zip(&used).position(|(a, b)| a != b) else { continue };
+            let (parent, pair) = (module[..fork].join("/"), [&module[fork], &used[fork]]);
+            if pair.iter().all(|name| src.join(&parent).join(name).is_dir()) {
+                imports.insert([parent, pair[0].clone(), pair[1].clone()]);
+            }
+        }
+    }
+    imports
+}
+
+#[test]
+fn imports_go_one_way() {
+    let imports = imports_between_folders();
+    assert!(imports.contains(&["provider", "fleets", "lifecycle"].map(String::from)));
+    for [parent, user, used] in &imports {
+        let back = [parent, used, user].map(String::clone);
+        assert!(!imports.contains(&back), "in src/{parent}, {user} and {used} import each other");
+        let order = match parent.as_str() {
+            "" => TOP,
+            "provider" => PROVIDER,
+            _ => continue,
+        };
+        let place = |name| order.iter().position(|it| it == name).expect("a listed folder");
+        assert!(place(used) < place(user), "in src/{parent}, {user} may not use {used}");
+    }
+}
+
+#[test]
+fn every_named_attribute_is_in_a_schema() {
+    let provider = aksfleet::provider::provider();
+    let schemas = (provider.resources.iter().map(|(_, it)| it.schema()))
+        .chain(provider.data_sources.iter().map(|(_, it)| it.schema()))
+        .chain(provider.ephemeral_resources.iter().map(|(_, it)| it.schema()))
+        .chain(provider.actions.iter().map(|(_, it)| it.schema()))
+        .chain([provider.settings.schema()]);
+    let signatures =
+        provider.functions.iter().map(|(_, it)| format!("{:?}", it.signature().returns));
+    let declared: String = schemas.map(|it| format!("{:?}", it.ty())).chain(signatures).collect();
+    let named = Regex::new(r#"Attribute::new\(("\w+")\)"#).unwrap();
+    for (module, text) in modules("provider") {
+        for name in named.captures_iter(&text) {
+            assert!(
+                declared.contains(&name[1]),
+                "{module:?} names {}, which no block has",
+                &name[1]
+            );
+        }
+    }
+}
