@@ -53,7 +53,8 @@ pub const FAILURE_LIMIT: Parsed = Parsed {
     clean: |text| respelled(Limit::failures(text)),
 };
 
-/// A label selector in text form. It is sent tidied, as Kubernetes reads it, and compared by meaning.
+/// A label selector in text form. Its operators are sent in lower case, and it is compared by
+/// meaning.
 pub struct SelectorText;
 
 impl Format for SelectorText {
@@ -62,7 +63,10 @@ impl Format for SelectorText {
     }
 
     fn clean(&self, text: &str) -> Result<String, String> {
-        respelled(text.parse::<Selector>())
+        let tidied = respelled(text.parse::<Selector>())?;
+        // The service may not let a stored selector change, so one that Kubernetes reads stays as it is.
+        let words = |it: &str| it.replace(|c: char| c.is_ascii_whitespace() || c == '=', "");
+        Ok(if words(text) == words(&tidied) { text.trim().to_owned() } else { tidied })
     }
 
     fn same(&self, one: &str, other: &str) -> bool {
