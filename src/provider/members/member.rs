@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 
-use super::membership;
+use super::membership::{self, MESH, MESH_PROFILE};
 use crate::arm::{Error, ResourceId};
 use crate::plugin::{Diagnostic, Diagnostics, Value};
 use crate::provider::lifecycle::{self, ArmState, ArmType, Definition, Parent};
@@ -95,8 +95,7 @@ impl ArmType for Member {
 
 fn mesh() -> Field {
     let fields = [
-        Field::output("cluster_mesh_profile_id", "The mesh that it is in.")
-            .arm("clusterMeshProfileResourceId"),
+        Field::output(MESH_PROFILE, "The mesh that it is in.").arm("clusterMeshProfileResourceId"),
         Field::count("cilium_id", "Its number in the mesh, from 1 to 255.")
             .arm("ciliumProperties.id"),
         Field::output("cilium_name", "Its name in the mesh.").arm("ciliumProperties.name"),
@@ -107,7 +106,7 @@ fn mesh() -> Field {
             .arm("status.lastOperationId"),
         lifecycle::error("error", "Why it failed to connect.").arm("status.error"),
     ];
-    Field::object("mesh", "The member's place in a cluster mesh, if it has one.", fields)
+    Field::object(MESH, "The member's place in a cluster mesh, if it has one.", fields)
         .arm("properties.meshProperties")
         .computed()
         .preview()

@@ -6,11 +6,15 @@ use serde_json::Value as Json;
 
 use crate::arm::{Collection, Error, Phase, ResourceId};
 use crate::plugin::{Diagnostic, Value};
-use crate::provider::schema::{Api, Timeout, ids};
+use crate::provider::schema::{Api, Attribute, Object, Text, ids};
 use crate::provider::session::errors::named;
 use crate::provider::session::roster::mesh_of;
 use crate::provider::session::{Azure, Session};
 
+pub const MESH: Attribute<Object> = Attribute::new("mesh");
+pub const MESH_PROFILE: Attribute<Text> = Attribute::new("cluster_mesh_profile_id");
+
+const WARNING_TIMEOUT: Duration = Duration::from_secs(10);
 const ALREADY_JOINED: &str = "ClusterAlreadyJoinedAnotherFleet";
 
 /// The CLI does not order the create of one member after the delete of another.
@@ -83,9 +87,13 @@ async fn find_holder(
 /// The warning for a planned delete of a member that is in a mesh. Only a preview version shows
 /// that, and a plan goes on without the warning if it cannot be read.
 pub async fn held_by_mesh(session: &Session, member: &Value) -> Option<Diagnostic> {
-    let (id, azure) = (ids::known(member, ids::ID)?, session.azure(Timeout::READ.of(member)).ok()?);
-    let (arm, deadline) = (azure.at_least(Api::Preview), azure.aftermath().deadline);
-    let mesh = mesh_of(&arm.refresh(&id, &deadline).await.ok()??)?;
+    let id = ids::known(member, ids::ID)?;
+    let mesh = if session.api() == Api::Preview {
+        ids::known(MESH.of(member), MESH_PROFILE)?
+    } else {
+        let azure = session.azure(WARNING_TIMEOUT).ok()?;
+        mesh_of(&azure.at_least(Api::Preview).refresh(&id, &azure.deadline).await.ok()??)?
+    };
     let detail = format!(
         "The service does not let the {} leave the fleet while the {} holds it. Unless this apply \
          destroys that profile first, keep the member for one more apply, and take it out of the \
