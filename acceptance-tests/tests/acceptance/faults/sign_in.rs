@@ -196,7 +196,7 @@ fn a_failed_sign_in_names_the_way_and_the_aadsts_code() {
 #[test]
 fn a_401_renews_once_and_reads_the_token_file_again() {
     let scenario = r#"sign_in.federated_tokens = ["first"]"#;
-    let Some((emulator, tf)) = with_members(scenario, &["a"]) else { return };
+    let Some((emulator, tf)) = members_in_process(scenario, &["a"]) else { return };
     tf.env_remove("ARM_CLIENT_SECRET").env("ARM_USE_OIDC", "true");
     tf.env("ARM_OIDC_TOKEN_FILE_PATH", "token").file("token", "first");
     emulator.hold("operation", "*");
@@ -220,7 +220,7 @@ fn a_401_renews_once_and_reads_the_token_file_again() {
 
 #[test]
 fn an_apply_outlives_its_token_with_a_new_assertion() {
-    let Some((emulator, tf)) = with_members("sign_in.token_lifetime_seconds = 8", &["a"]) else {
+    let Some((emulator, tf)) = members_in_process("sign_in.token_lifetime_seconds = 8", &["a"]) else {
         return;
     };
     tf.env_remove("ARM_CLIENT_SECRET").env("ARM_USE_OIDC", "true");
