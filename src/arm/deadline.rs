@@ -30,6 +30,11 @@ impl Deadline {
         if limited.at < self.at { limited } else { self.clone() }
     }
 
+    /// The time that was allowed in all.
+    pub fn limit(&self) -> Duration {
+        self.limit
+    }
+
     /// Whether the work is cancelled.
     pub fn is_cancelled(&self) -> bool {
         self.cancel.is_cancelled()

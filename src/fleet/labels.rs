@@ -31,7 +31,7 @@ pub enum LabelError {
 
 /// Checks the key of a label, a taint or a toleration.
 pub fn check_key(key: &str) -> Result<(), LabelError> {
-    check_qualified_name(key, |letter| letter.is_ascii_lowercase() || letter.is_ascii_digit())
+    check_qualified_name(key, is_dns_letter)
 }
 
 /// Checks the key of an annotation, whose prefix may be in any letter case.
@@ -49,12 +49,23 @@ pub fn is_service_label(key: &str) -> bool {
     key.starts_with(SERVICE_PREFIX)
 }
 
+/// Whether `text` is a lower-case DNS name, as the names of most objects must be.
+pub fn is_dns_name(text: &str) -> bool {
+    is_dotted_name(text, is_dns_letter)
+}
+
+fn is_dns_letter(letter: char) -> bool {
+    letter.is_ascii_lowercase() || letter.is_ascii_digit()
+}
+
+fn is_dotted_name(text: &str, is_letter: fn(char) -> bool) -> bool {
+    text.len() <= LONGEST_PREFIX && text.split('.').all(|part| is_word(part, is_letter, "-"))
+}
+
 fn check_qualified_name(key: &str, is_prefix_letter: fn(char) -> bool) -> Result<(), LabelError> {
     let name = match key.split_once('/') {
         Some((prefix, name)) => {
-            let is_dns_name = prefix.len() <= LONGEST_PREFIX
-                && prefix.split('.').all(|part| is_word(part, is_prefix_letter, "-"));
-            if !is_dns_name {
+            if !is_dotted_name(prefix, is_prefix_letter) {
                 return Err(LabelError::Prefix(excerpt(key)));
             }
             name

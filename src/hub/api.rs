@@ -10,7 +10,7 @@ use super::{Hub, HubError};
 
 /// The name under which the hub records the fields that this provider writes.
 pub const FIELD_MANAGER: &str = "aksfleet";
-const PAGE_SIZE: u32 = 500;
+const PAGE_SIZE: u32 = 250;
 
 /// A kind of object, with the `apiVersion`s at which it can be used, in order of preference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

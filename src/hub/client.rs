@@ -58,14 +58,16 @@ impl Hub {
         request: Result<Request, impl ToString>,
     ) -> Result<T, HubError> {
         let request = request.map_err(|error| HubError::Setup(error.to_string()))?;
-        let mut response = self.attempt(request.clone()).await?;
-        if response.status() == StatusCode::UNAUTHORIZED {
-            response = self.attempt(request).await?;
+        match self.attempt(request.clone()).await {
+            Err(HubError::Unauthenticated(_)) => self.attempt(request).await,
+            answered => answered,
         }
-        reply::read(response, &self.host).await
     }
 
-    async fn attempt(&self, mut request: Request) -> Result<http::Response<Body>, HubError> {
+    async fn attempt<T: DeserializeOwned + Send + 'static>(
+        &self,
+        mut request: Request,
+    ) -> Result<T, HubError> {
         let token = self.tokens.token().await?;
         let mut bearer = HeaderValue::try_from(format!("Bearer {}", token.trim()))
             .map_err(|_| HubError::Setup("the token is not printable text".to_owned()))?;
@@ -77,7 +79,7 @@ impl Hub {
         if response.status() == StatusCode::UNAUTHORIZED {
             self.tokens.discard(&token).await;
         }
-        Ok(response)
+        reply::read(response, &self.host, token.trim()).await
     }
 }
 

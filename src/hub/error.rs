@@ -97,11 +97,11 @@ impl HubError {
         }
     }
 
-    pub(super) fn from_reply(status: StatusCode, body: &[u8]) -> Self {
-        let answer: Value = serde_json::from_slice(body).unwrap_or_default();
+    pub(super) fn from_reply(status: StatusCode, body: &str) -> Self {
+        let answer: Value = serde_json::from_str(body).unwrap_or_default();
         let Some(message) = answer["message"].as_str().filter(|_| answer["kind"] == "Status")
         else {
-            let body = shortened(&String::from_utf8_lossy(body));
+            let body = shortened(body);
             let body = if body.is_empty() { "(no text)".to_owned() } else { body };
             return Self::Foreign { status, body };
         };
@@ -168,7 +168,7 @@ mod tests {
     use super::*;
 
     fn reply(status: u16, body: impl ToString) -> HubError {
-        HubError::from_reply(status.try_into().unwrap(), body.to_string().as_bytes())
+        HubError::from_reply(status.try_into().unwrap(), &body.to_string())
     }
 
     fn refusal(status: u16, message: &str) -> HubError {

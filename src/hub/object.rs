@@ -2,7 +2,7 @@
 
 use kube::core::ObjectMeta;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::FIELD_MANAGER;
 use crate::fleet::placement::{Progress, Status};
@@ -26,14 +26,14 @@ pub struct Object {
     /// Whether this provider has ever written it.
     pub is_written_by_us: bool,
     pub spec: Value,
-    /// An override has no status, and so never makes any.
+    /// An override has no status, so its progress is always the default.
     pub progress: Progress,
 }
 
 #[derive(Deserialize)]
 struct Whole {
     metadata: ObjectMeta,
-    spec: Value,
+    spec: Map<String, Value>,
     #[serde(default)]
     status: Status,
 }
@@ -54,7 +54,7 @@ impl From<Whole> for Object {
             uid: metadata.uid.unwrap_or_default(),
             resource_version: metadata.resource_version.unwrap_or_default(),
             finalizers: metadata.finalizers.unwrap_or_default(),
-            spec,
+            spec: spec.into(),
             progress: status.progress(metadata.generation.unwrap_or_default()),
         }
     }

@@ -5,9 +5,10 @@ use serde::Deserialize;
 use super::{Hub, HubError, Kind};
 use crate::fleet::placement::{Picks, Score};
 
+/// The version at which a placement cannot abandon its objects.
+pub const WITHOUT_DELETE_STRATEGY: &str = "placement.kubernetes-fleet.io/v1";
 /// The hub stores `v1beta1`, and a write through `v1` would drop any field that it lacks.
-const VERSIONS: &[&str] =
-    &["placement.kubernetes-fleet.io/v1beta1", "placement.kubernetes-fleet.io/v1"];
+const VERSIONS: &[&str] = &["placement.kubernetes-fleet.io/v1beta1", WITHOUT_DELETE_STRATEGY];
 
 pub const PLACEMENTS: Scoped = Scoped::new("ClusterResourcePlacement", "ResourcePlacement");
 pub const OVERRIDES: Scoped = Scoped::new("ClusterResourceOverride", "ResourceOverride");

@@ -20,6 +20,7 @@ const BUFFERED_CHUNKS: usize = 4;
 pub(super) async fn read<T: DeserializeOwned + Send + 'static>(
     response: Response<Body>,
     host: &str,
+    token: &str,
 ) -> Result<T, HubError> {
     let (status, mut body) = (response.status(), response.into_body());
     if !status.is_success() {
@@ -29,6 +30,8 @@ pub(super) async fn read<T: DeserializeOwned + Send + 'static>(
         {
             text.extend(chunk);
         }
+        // A proxy's error page may quote the request's headers.
+        let text = String::from_utf8_lossy(&text).replace(token, "<token>");
         return Err(HubError::from_reply(status, &text));
     }
 
@@ -62,5 +65,18 @@ impl Read for Chunks {
             self.current = io::Cursor::new(chunk);
         }
         self.current.read(buffer)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn an_error_never_quotes_the_token() {
+        let page = Body::from(b"Blocked: Authorization: Bearer s3cret".to_vec());
+        let response = Response::builder().status(403).body(page).unwrap();
+        let error = read::<()>(response, "hub", "s3cret").await.unwrap_err().to_string();
+        assert!(error.ends_with("Blocked: Authorization: Bearer <token>"), "{error}");
     }
 }

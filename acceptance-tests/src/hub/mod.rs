@@ -74,6 +74,8 @@ impl Deref for Hub {
 impl Hub {
     /// A token that may do anything.
     pub const ADMIN_TOKEN: &str = "hub-admin-token";
+    /// Another that may do anything, and whose requests [`Hub::counted_requests`] counts.
+    pub const COUNTED_TOKEN: &str = "hub-counted-token";
     /// A token that the server knows, and that has no role.
     pub const NO_ROLE_TOKEN: &str = "hub-no-role-token";
 
@@ -165,6 +167,11 @@ impl Hub {
     pub fn scenario(&self, token: &str) -> String {
         let hub = json!({ "server": self.url, "ca_file": self.ca_file(), "token": token });
         toml::to_string(&json!({ "hub": hub })).expect("a scenario")
+    }
+
+    /// How many requests have come with [`Hub::COUNTED_TOKEN`] since the server started.
+    pub fn counted_requests(&self) -> usize {
+        fs::read_to_string(self.dir.path().join("audit.log")).unwrap_or_default().lines().count()
     }
 
     /// Creates a member whose agents have not reported yet.

@@ -7,6 +7,7 @@ use std::process::Command;
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use reqwest::Certificate;
+use serde_json::json;
 
 use super::Hub;
 use crate::Running;
@@ -29,8 +30,18 @@ pub fn write_credentials(dir: &Path) -> Certificate {
     let server = CertificateParams::new([LOOPBACK.to_owned()])
         .and_then(|params| params.signed_by(&server_key, &ca))
         .expect("make a certificate");
-    let tokens =
-        format!("{},admin,1,system:masters\n{},visitor,2\n", Hub::ADMIN_TOKEN, Hub::NO_ROLE_TOKEN);
+    let tokens = format!(
+        "{},admin,1,system:masters\n{},visitor,2\n{},counted,3,system:masters\n",
+        Hub::ADMIN_TOKEN,
+        Hub::NO_ROLE_TOKEN,
+        Hub::COUNTED_TOKEN
+    );
+    let audit = json!({
+        "apiVersion": "audit.k8s.io/v1",
+        "kind": "Policy",
+        "omitStages": ["ResponseStarted", "ResponseComplete"],
+        "rules": [{ "level": "Metadata", "users": ["counted"] }],
+    });
     for (name, text) in [
         ("ca.pem", ca.pem()),
         ("server.pem", server.pem()),
@@ -38,6 +49,7 @@ pub fn write_credentials(dir: &Path) -> Certificate {
         ("accounts.pem", account_key.public_key_pem()),
         ("accounts.key", account_key.serialize_pem()),
         ("tokens.csv", tokens),
+        ("audit.json", audit.to_string()),
     ] {
         fs::write(dir.join(name), text).expect("write a credential");
     }
@@ -64,6 +76,8 @@ pub fn start_api_server(program: &Path, dir: &Path, address: &str, etcd_url: &st
         "--service-cluster-ip-range=10.0.0.0/24",
         "--authorization-mode=RBAC",
         "--token-auth-file=tokens.csv",
+        "--audit-policy-file=audit.json",
+        "--audit-log-path=audit.log",
         "--tls-cert-file=server.pem",
         "--tls-private-key-file=server.key",
         "--service-account-issuer=hub",

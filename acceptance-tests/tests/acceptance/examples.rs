@@ -10,7 +10,8 @@ use acceptance_tests::*;
 const FLEET_PATH: &str = "resourceGroups/rg-platform/providers/Microsoft.ContainerService/fleets";
 
 /// The types that talk to a hub's API server.
-const ON_HUB: [&str; 3] = ["member_taint", "hub_members", "hub_credentials"];
+const ON_HUB: [&str; 5] =
+    ["member_taint", "placement", "override", "hub_members", "hub_credentials"];
 
 /// The resources that do what the actions do.
 const DRIVE_THE_RUN: [&str; 2] = ["update_run_execution", "gate_approval"];
@@ -34,7 +35,7 @@ fn the_fleet_is_built_read_imported_queried_and_destroyed() {
     functions.iter().chain(&data_sources).for_each(|example| example.assert_outputs(&tf));
 
     if !is_tofu() {
-        assert_queries_find_their_resources(&tf);
+        assert_queries_find_their_resources(&tf, needs_no_hub);
     }
     assert_imports(&tf, &resources);
     tf.destroy();
@@ -47,14 +48,17 @@ fn the_hub_is_written_and_read() {
     let Some((_emulator, tf)) = on_emulator(&hub.scenario(Hub::ADMIN_TOKEN)) else { return };
     let Some(tf) = tf.with_kubernetes() else { return };
     for member in ["staging", "prod-dublin", "prod-iowa"] {
-        hub.create_member(member, json!({}));
+        hub.create_member(member, json!({ "metadata": { "labels": { "env": &member[..4] } } }));
     }
+    hub.ensure_namespace("shop");
+    let _controllers = hub.run_controllers();
     let and_hub =
         |others: &'static [&str]| move |name: &str| [others, &ON_HUB].concat().contains(&name);
     let resources =
         add(with_provider(&tf), "resources", "resource.tf", and_hub(&["fleet", "member"]));
     add(&tf, "ephemeral-resources", "ephemeral-resource.tf", |_| true);
     tf.apply().assert_no_warnings();
+    assert_eq!(tf.attributes("aksfleet_placement.example")["state"], "Available");
     assert_eq!(hub.taints("prod-dublin"), ["dedicated=payments:NoSchedule"]);
     let contacts = hub.get("/api/v1/namespaces/default/configmaps/contacts");
     assert_eq!(contacts["data"]["owner"], "platform-team");
@@ -63,6 +67,9 @@ fn the_hub_is_written_and_read() {
     tf.converge();
     assert_in_state(&tf, "data.", &data_sources);
     data_sources.iter().for_each(|example| example.assert_outputs(&tf));
+    if !is_tofu() {
+        assert_queries_find_their_resources(&tf, |name| ON_HUB.contains(&name));
+    }
     assert_imports(&tf, &resources);
 }
 
@@ -188,8 +195,8 @@ fn assert_imports(tf: &Workspace, resources: &[Example]) {
     }
 }
 
-fn assert_queries_find_their_resources(tf: &Workspace) {
-    let lists = add(tf, "list-resources", "list-resource.tfquery.hcl", |_| true);
+fn assert_queries_find_their_resources(tf: &Workspace, is_wanted: impl Fn(&str) -> bool) {
+    let lists = add(tf, "list-resources", "list-resource.tfquery.hcl", is_wanted);
     let output = tf.run(&["query", "-json", lists[0].flag()]).assert_success();
     let found = output.events("list_resource_found");
     for Example { name, .. } in &lists {

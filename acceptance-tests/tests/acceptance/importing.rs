@@ -76,7 +76,10 @@ fn a_query_adopts_a_whole_fleet() {
     arm_types.retain(|name| {
         schema["resource_schemas"][name]["block"]["attributes"]["provisioning_state"].is_object()
     });
-    assert_eq!(names("list_resource_schemas"), arm_types);
+    let mut listed = names("list_resource_schemas");
+    // The tests of the hub query these.
+    listed.retain(|name| !["aksfleet_placement", "aksfleet_override"].contains(&name.as_str()));
+    assert_eq!(listed, arm_types);
     assert!(names("resource_identity_schemas").is_superset(&arm_types));
     assert_eq!(objects.iter().map(|(kind, _)| kind).collect::<BTreeSet<_>>(), arm_types);
 

@@ -33,6 +33,12 @@ impl Verdict {
     }
 }
 
+/// The members that are known to pass one of `terms`, whatever their health and taints.
+pub fn matching<'a>(members: &'a [Member], terms: &[Term]) -> Vec<&'a Member> {
+    let terms: Vec<_> = terms.iter().map(Matcher::new).collect();
+    members.iter().filter(|member| matches!(Matcher::any(&terms, member), Verdict::Holds)).collect()
+}
+
 /// A term, prepared for testing many members.
 pub(super) struct Matcher<'a> {
     labels: Vec<LabelTest<'a>>,

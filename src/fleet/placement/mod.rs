@@ -15,6 +15,7 @@ use std::fmt;
 
 pub use conflict::{Conflict, conflicts};
 pub use departures::{Departures, departures};
+pub use filter::matching;
 pub use progress::{Goal, ObjectRef, Progress, State, Status};
 pub use rank::Score;
 pub use select::{Picks, Selection, reschedule, select};

@@ -149,7 +149,7 @@ impl Status {
             _ if refusal.is_some_and(|it| it.reason == INVALID_SELECTORS) => State::Failed,
             _ if refusal.is_some() => State::Unschedulable,
             Goal::Nothing => State::Pending,
-            _ if is_vacant => State::Scheduled,
+            _ if is_vacant && own.reached() != Goal::Available => State::Scheduled,
             Goal::Scheduled => State::Scheduled,
             Goal::Applied => State::Applied,
             Goal::Available if own.holds(DIFF_REPORTED) => State::DiffReported,

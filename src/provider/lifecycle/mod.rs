@@ -1,13 +1,17 @@
 //! The life of a managed resource.
 //!
 //! A [`ResourceType`] gets the shell that all resources share. An [`ArmType`] gets that and all
-//! that ARM objects share besides.
+//! that ARM objects share besides, and a [`HubType`] all that objects on a hub share.
 
 mod arm;
+mod hub;
 mod shell;
 
 pub use arm::*;
-#[allow(unused_imports)]
+pub use hub::{
+    Edit, HubObject, HubType, NAMESPACE, fleet_with_hub, register_on_hub,
+    warn_of_new_fleet_without_hub,
+};
 pub use shell::{Call, ResourceType, State, serve};
 
 /// A plan, for the resource's own type to adjust or comment on.

@@ -4,6 +4,7 @@ use async_trait::async_trait;
 use serde_json::json;
 
 use crate::plugin::{DataSource, Diagnostic, Diagnostics, Value};
+use crate::provider::lifecycle::fleet_with_hub;
 use crate::provider::schema::formats::AnyText;
 use crate::provider::schema::{Declared, Field, Fields, Timeout, ids};
 use crate::provider::session::Session;
@@ -16,7 +17,7 @@ impl HubMembers {
     pub fn new() -> Self {
         let members = Field::blocks("members", "The hub's members, in order of name.", member());
         Self(Fields::new([
-            super::fleet_argument(),
+            fleet_with_hub(),
             members.arm("members").computed(),
             Timeout::block(&[Timeout::READ]),
         ]))
@@ -45,7 +46,7 @@ impl DataSource<Session> for HubMembers {
         _: &mut Diagnostics,
     ) -> Result<Value, Diagnostic> {
         let azure = session.azure(Timeout::READ.of(config))?;
-        let fleet = ids::required(config, ids::FLEET_ARGUMENT, ids::FLEET)?;
+        let fleet = ids::required(config, ids::FLEET_ID, ids::FLEET)?;
         let members = read_members(session, &azure, &fleet)
             .await
             .map_err(|why| why.prevents(format!("read the hub of {}", named(&fleet))))?;

@@ -3,17 +3,23 @@
 use async_trait::async_trait;
 use serde_json::Value as Json;
 
-use super::{namespace_checks, namespace_reach, policy};
+use super::namespace_checks::{MEMORY_LIMIT, MEMORY_REQUEST};
+use super::policy::DELETE_POLICY;
+use super::{namespace_checks, namespace_policy, namespace_reach};
 use crate::arm::ResourceId;
 use crate::fleet;
-use crate::plugin::{Diagnostic, Diagnostics, Path, Value};
+use crate::plugin::{Diagnostic, Diagnostics, Value};
 use crate::provider::lifecycle::{self, ArmState, ArmType, Definition, Parent, ResourcePlan};
 use crate::provider::schema::formats::{
     ANNOTATION_KEY, AnyText, LABEL_VALUE, Location, OWN_LABEL_KEY, OneOf, Quantity,
 };
-use crate::provider::schema::{BlockDiagnostics, Field, Fields, OWN_LABELS, ids};
+use crate::provider::schema::{Attribute, BlockDiagnostics, Field, Fields, OWN_LABELS, Text, ids};
 use crate::provider::session::errors::failed_to;
 use crate::provider::session::{Azure, Session, tags};
+
+const LOCATION: Attribute<Text> = Attribute::new("location");
+const CPU_REQUEST: Attribute<Text> = Attribute::new("cpu_request");
+const CPU_LIMIT: Attribute<Text> = Attribute::new("cpu_limit");
 
 pub struct ManagedNamespace;
 
@@ -35,7 +41,7 @@ impl ArmType for ManagedNamespace {
     fn fields(&self) -> Fields {
         Fields::new([
             Field::text(
-                "location",
+                LOCATION,
                 Location,
                 "The region of the Azure resource. Defaults to the fleet's.",
             )
@@ -51,7 +57,7 @@ impl ArmType for ManagedNamespace {
             .arm("properties.adoptionPolicy")
             .default("Never"),
             Field::text(
-                "delete_policy",
+                DELETE_POLICY,
                 OneOf(&["Keep", "Delete"]),
                 "Whether destroying this also deletes the namespace, with all that is in it, from \
                  the clusters.",
@@ -71,7 +77,7 @@ impl ArmType for ManagedNamespace {
             .service_may_fill(),
             quota(),
             network_policy(),
-            policy::block(),
+            namespace_policy::block(),
             Field::output("portal_fqdn", "The host name that the Azure portal uses.")
                 .arm("properties.portalFqdn")
                 .stable(),
@@ -82,12 +88,12 @@ impl ArmType for ManagedNamespace {
     }
 
     fn sending(&self, body: &mut Json, _live: &Json) {
-        policy::name_its_type(body);
+        namespace_policy::name_its_type(body);
     }
 
     async fn modify_plan(&self, plan: &mut ResourcePlan<'_>) -> Result<(), Diagnostic> {
         if plan.keeps_object() {
-            policy::refuse_forbidden_change(plan)?;
+            namespace_policy::refuse_forbidden_change(plan)?;
         }
         namespace_checks::warn(plan).await;
         namespace_reach::warn(plan).await;
@@ -101,12 +107,12 @@ impl ArmType for ManagedNamespace {
         report: &mut Diagnostics,
     ) -> Result<(), Diagnostic> {
         let prior = &prior.value;
-        if prior.text("delete_policy").is_some_and(|policy| policy.eq_ignore_ascii_case("Delete")) {
+        if DELETE_POLICY.known(prior).is_some_and(|policy| policy.eq_ignore_ascii_case("Delete")) {
             let detail = format!(
                 "Its delete_policy is \"Delete\", so the namespace {:?} and all that is in it go \
                  from every cluster that has it, even where it was adopted. To keep the contents, \
                  first apply delete_policy = \"Keep\" on its own.",
-                prior.text("name").unwrap_or_default()
+                ids::NAME.known(prior).unwrap_or_default()
             );
             report.push(Diagnostic::warning("The namespace's contents will be deleted", detail));
         }
@@ -119,11 +125,11 @@ impl ArmType for ManagedNamespace {
         id: &ResourceId,
         planned: &mut Value,
     ) -> Result<(), Diagnostic> {
-        if planned.get("location").is_unknown() {
+        if LOCATION.of(planned).is_unknown() {
             let fleet = id.root();
             let body =
                 azure.arm.get(&fleet, &azure.deadline).await.map_err(failed_to("read", &fleet))?;
-            planned.set("location", &body["location"]);
+            LOCATION.set(planned, &body["location"]);
         }
         Ok(())
     }
@@ -131,17 +137,13 @@ impl ArmType for ManagedNamespace {
 
 fn quota() -> Field {
     let fields = Fields::new([
-        Field::text("cpu_request", Quantity, "The CPU that all its pods together may request.")
+        Field::text(CPU_REQUEST, Quantity, "The CPU that all its pods together may request.")
             .arm("cpuRequest"),
-        Field::text("cpu_limit", Quantity, "The most that their CPU limits may add up to.")
+        Field::text(CPU_LIMIT, Quantity, "The most that their CPU limits may add up to.")
             .arm("cpuLimit"),
-        Field::text(
-            "memory_request",
-            Quantity,
-            "The memory that all its pods together may request.",
-        )
-        .arm("memoryRequest"),
-        Field::text("memory_limit", Quantity, "The most that their memory limits may add up to.")
+        Field::text(MEMORY_REQUEST, Quantity, "The memory that all its pods together may request.")
+            .arm("memoryRequest"),
+        Field::text(MEMORY_LIMIT, Quantity, "The most that their memory limits may add up to.")
             .arm("memoryLimit"),
     ]);
     Field::block(
@@ -155,11 +157,11 @@ fn quota() -> Field {
 }
 
 fn check_quota(quota: &Value, report: &mut BlockDiagnostics) {
-    for [request, limit] in [["cpu_request", "cpu_limit"], ["memory_request", "memory_limit"]] {
+    for [request, limit] in [[CPU_REQUEST, CPU_LIMIT], [MEMORY_REQUEST, MEMORY_LIMIT]] {
         let amounts = [request, limit].map(|name| {
-            let amount = quota.text(name)?.parse::<fleet::Quantity>().ok()?;
+            let amount = name.of(quota).parse::<fleet::Quantity>().known()?;
             if amount.is_negative() {
-                report.refuse(Path::to(name), format!("{name} may not be negative."));
+                report.refuse(name, format!("{name} may not be negative."));
                 return None;
             }
             Some(amount)
@@ -169,7 +171,7 @@ fn check_quota(quota: &Value, report: &mut BlockDiagnostics) {
         {
             let why =
                 format!("{request} is {requested}, and may not be above {limit}, which is {most}.");
-            report.refuse(Path::to(request), why);
+            report.refuse(request, why);
         }
     }
 }

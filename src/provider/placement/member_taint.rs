@@ -3,162 +3,108 @@
 use async_trait::async_trait;
 use serde_json::json;
 
+use super::cluster_selector::KEY;
+use super::policy::{EFFECT, VALUE};
 use crate::arm::ResourceId;
 use crate::fleet::placement::Taint;
 use crate::hub::{Hub, HubError};
-use crate::plugin::{Diagnostic, Diagnostics, Failure, Plan, Resource, Stored, Value};
+use crate::plugin::{Diagnostic, Failure, Value};
+use crate::provider::lifecycle::{Call, ResourceType, State};
 use crate::provider::schema::formats::{ArmId, Format, LABEL_KEY, LABEL_VALUE, OneOf};
-use crate::provider::schema::{Declared, Field, Fields, Timeout, ids};
+use crate::provider::schema::ids::{self, ID};
+use crate::provider::schema::{Attribute, Field, Fields, Text};
 use crate::provider::session::errors::named;
 use crate::provider::session::hub::{NoAccess, connect, within};
-use crate::provider::session::{Azure, Session};
 
-const MEMBER_ID: &str = "member_id";
+const MEMBER_ID: Attribute<Text> = Attribute::new("member_id");
 const SEPARATOR: &str = "/taints/";
 
-pub struct MemberTaint(Fields);
+pub struct MemberTaint;
 
-impl MemberTaint {
-    pub fn new() -> Self {
-        Self(Fields::new([
+#[async_trait]
+impl ResourceType for MemberTaint {
+    type Private = ();
+
+    const HAS_IDENTITY: bool = true;
+
+    fn description(&self) -> &str {
+        "One taint on a member, which keeps new `PickAll` and `PickN` placements off it unless they \
+         tolerate the taint. ARM has no taints, so this writes to the hub, where the provider's \
+         identity needs a role. The member's other taints are left as they are."
+    }
+
+    fn fields(&self) -> Fields {
+        Fields::new([
             Field::text(MEMBER_ID, ArmId([ids::MEMBER]), "The member. Its fleet needs a hub.")
                 .required()
                 .forces_replacement(),
-            Field::text("key", LABEL_KEY, "The taint's key, which the member may not have yet.")
+            Field::text(KEY, LABEL_KEY, "The taint's key, which the member may not have yet.")
                 .required()
                 .forces_replacement(),
-            Field::text("value", LABEL_VALUE, "The value that a toleration can ask for.")
+            Field::text(VALUE, LABEL_VALUE, "The value that a toleration can ask for.")
                 .arm("value")
                 .default(""),
-            Field::text("effect", OneOf(&[Taint::NO_SCHEDULE]), "What the taint does.")
+            Field::text(EFFECT, OneOf(&[Taint::NO_SCHEDULE]), "What the taint does.")
                 .arm("effect")
                 .default(Taint::NO_SCHEDULE),
-            Field::output("id", "`<member id>/taints/<key>`, which is also the id to import."),
-            Timeout::block(&[Timeout::CREATE, Timeout::READ, Timeout::UPDATE, Timeout::DELETE]),
-        ]))
-    }
-
-    fn target(&self, value: &Value) -> Result<Target, Diagnostic> {
-        let clean = self.0.clean(value);
-        let part = |name| clean.text(name).unwrap_or_default().to_owned();
-        Ok(Target {
-            member: ids::required(value, MEMBER_ID, ids::MEMBER)?,
-            taint: Taint { key: part("key"), value: part("value"), effect: part("effect") },
-        })
-    }
-}
-
-impl Declared for MemberTaint {
-    fn description(&self) -> String {
-        "One taint on a member, which keeps new `PickAll` placements off it unless they tolerate \
-         the taint. ARM has no taints, so this writes to the hub, where the provider's identity \
-         needs a role. The member's other taints are left as they are."
-            .to_owned()
-    }
-
-    fn fields(&self) -> &Fields {
-        &self.0
-    }
-}
-
-#[async_trait]
-impl Resource<Session> for MemberTaint {
-    fn has_identity(&self) -> bool {
-        true
+            Field::output(ID, "`<member id>/taints/<key>`, which is also the id to import."),
+        ])
     }
 
     async fn read(
         &self,
-        session: &Session,
-        prior: &Stored,
-        report: &mut Diagnostics,
-    ) -> Result<Option<Stored>, Diagnostic> {
-        if let Some(warning) = session.cannot_refresh() {
-            report.push(warning);
-            return Ok(Some(prior.clone()));
-        }
-        let azure = session.azure(Timeout::READ.of(&prior.value))?;
-        let target = self.target(&prior.value)?;
-        let found = unless_gone(target.find(session, &azure).await);
-        let live = found.map_err(target.failed_to("read"))?.flatten();
-        Ok(live.map(|live| self.0.refreshed(&self.0.read(&json!(live)), &prior.value).into()))
+        call: &mut Call<'_>,
+        prior: &State<()>,
+    ) -> Result<Option<State<()>>, Diagnostic> {
+        let target = Target::of(call.fields, &prior.value)?;
+        let live = unless_gone(target.find(call).await).map_err(target.failed_to("read"))?;
+        let state = |live| call.fields.refreshed(&call.fields.read(&json!(live)), &prior.value);
+        Ok(live.flatten().map(|live| state(live).into()))
     }
 
-    async fn plan(
-        &self,
-        _: &Session,
-        prior: &Stored,
-        config: &Value,
-        _: &mut Diagnostics,
-    ) -> Result<Plan, Diagnostic> {
-        let planned = self.0.plan(config, &prior.value);
-        let replace = match prior.value {
-            Value::Null => Vec::new(),
-            _ => self.0.replacements(&prior.value, &planned),
-        };
-        Ok(Plan { planned: planned.into(), replace })
-    }
-
-    async fn create(
-        &self,
-        session: &Session,
-        planned: &Stored,
-        _: &mut Diagnostics,
-    ) -> Result<Stored, Failure> {
-        let azure = session.azure(Timeout::CREATE.of(&planned.value))?;
-        let target = self.target(&planned.value)?;
-        target.add(session, &azure).await.map_err(|why| match why {
+    async fn create(&self, call: &mut Call<'_>, planned: &State<()>) -> Result<State<()>, Failure> {
+        let target = Target::of(call.fields, &planned.value)?;
+        target.add(call).await.map_err(|why| match why {
             NoAccess::Hub(HubError::TaintExists { .. }) => {
-                target.failed_to("add")(why).and(format!(
-                    "  import {{\n    to = aksfleet_member_taint.<name>\n    id = \"{}\"\n  }}",
-                    target.id()
-                ))
+                target.failed_to("add")(why).and(call.import_block(target.id()))
             }
             _ => target.failed_to("add")(why),
         })?;
-        let mut state = planned.value.clone();
-        state.set("id", target.id());
-        Ok(state.into())
+        let mut state = planned.clone();
+        ID.set(&mut state.value, target.id());
+        Ok(state)
     }
 
     async fn update(
         &self,
-        session: &Session,
-        prior: &Value,
-        planned: &Stored,
-        _: &mut Diagnostics,
-    ) -> Result<Stored, Failure> {
-        let (old, new) = (self.target(prior)?, self.target(&planned.value)?.taint);
+        call: &mut Call<'_>,
+        prior: &State<()>,
+        planned: &State<()>,
+    ) -> Result<State<()>, Failure> {
+        let old = Target::of(call.fields, &prior.value)?;
+        let new = Target::of(call.fields, &planned.value)?.taint;
         if old.taint != new {
-            let azure = session.azure(Timeout::UPDATE.of(&planned.value))?;
-            old.change(session, &azure, &new).await.map_err(old.failed_to("change"))?;
+            old.change(call, &new).await.map_err(old.failed_to("change"))?;
         }
         Ok(planned.clone())
     }
 
-    async fn delete(
-        &self,
-        session: &Session,
-        prior: &Stored,
-        _: &mut Diagnostics,
-    ) -> Result<(), Diagnostic> {
-        let azure = session.azure(Timeout::DELETE.of(&prior.value))?;
-        let target = self.target(&prior.value)?;
-        let removed = unless_gone(target.remove(session, &azure).await);
-        removed.map(drop).map_err(target.failed_to("remove"))
+    async fn delete(&self, call: &mut Call<'_>, prior: &State<()>) -> Result<(), Diagnostic> {
+        let target = Target::of(call.fields, &prior.value)?;
+        unless_gone(target.remove(call).await).map(drop).map_err(target.failed_to("remove"))
     }
 
-    async fn import(&self, _: &Session, id: &str) -> Result<Stored, Diagnostic> {
+    async fn import(&self, call: &mut Call<'_>, id: &str) -> Result<State<()>, Diagnostic> {
         let target = Target::parse(id).map_err(|why| {
             Diagnostic::error("Invalid import id", "A taint's id is <member id>/taints/<key>.")
                 .and(why)
         })?;
         let known = Value::object([
-            ("id", target.id().into()),
-            (MEMBER_ID, target.member.to_string().into()),
-            ("key", target.taint.key.into()),
+            ID.is(target.id()),
+            MEMBER_ID.is(target.member.to_string()),
+            KEY.is(target.taint.key),
         ]);
-        Ok(self.0.clean(&known).into())
+        Ok(call.fields.clean(&known).into())
     }
 }
 
@@ -169,6 +115,15 @@ struct Target {
 }
 
 impl Target {
+    fn of(fields: &Fields, value: &Value) -> Result<Self, Diagnostic> {
+        let clean = fields.clean(value);
+        let part = |part: Attribute<Text>| part.known(&clean).unwrap_or_default().to_owned();
+        Ok(Self {
+            member: ids::required(value, MEMBER_ID, ids::MEMBER)?,
+            taint: Taint { key: part(KEY), value: part(VALUE), effect: part(EFFECT) },
+        })
+    }
+
     fn id(&self) -> String {
         format!("{}{SEPARATOR}{}", self.member, self.taint.key)
     }
@@ -195,27 +150,22 @@ impl Target {
     }
 
     /// The member's hub, and its name there. Unlike ARM, the hub minds letter case.
-    async fn locate(
-        &self,
-        session: &Session,
-        azure: &Azure<'_>,
-    ) -> Result<(Hub, String), NoAccess> {
-        let hub = connect(session, azure, &self.member.root()).await?;
+    async fn locate(&self, call: &Call<'_>) -> Result<(Hub, String), NoAccess> {
+        let hub = connect(call.session, &call.azure, &self.member.root()).await?;
         Ok((hub, self.member.name().to_lowercase()))
     }
 
-    async fn find(&self, session: &Session, azure: &Azure<'_>) -> Result<Option<Taint>, NoAccess> {
-        let (hub, member) = self.locate(session, azure).await?;
-        within(azure, hub.taint(&member, &self.taint)).await
+    async fn find(&self, call: &Call<'_>) -> Result<Option<Taint>, NoAccess> {
+        let (hub, member) = self.locate(call).await?;
+        within(&call.azure, hub.taint(&member, &self.taint)).await
     }
 
-    async fn add(&self, session: &Session, azure: &Azure<'_>) -> Result<(), NoAccess> {
-        let (hub, member) = self.locate(session, azure).await?;
-        match within(azure, hub.add_taint(&member, &self.taint)).await {
-            // No reply came, so the hub may have the taint all the same. It must not be left
-            // there with nothing in state.
-            Err(silence @ (NoAccess::Arm(_) | NoAccess::Hub(HubError::Unreachable { .. }))) => {
-                match within(&azure.aftermath(), hub.taint(&member, &self.taint)).await {
+    async fn add(&self, call: &Call<'_>) -> Result<(), NoAccess> {
+        let (hub, member) = self.locate(call).await?;
+        match within(&call.azure, hub.add_taint(&member, &self.taint)).await {
+            // The hub may have the taint all the same. It must not be left with nothing in state.
+            Err(silence) if silence.may_have_applied() => {
+                match within(&call.azure.aftermath(), hub.taint(&member, &self.taint)).await {
                     Ok(Some(found)) if found == self.taint => Ok(()),
                     _ => Err(silence),
                 }
@@ -224,19 +174,14 @@ impl Target {
         }
     }
 
-    async fn change(
-        &self,
-        session: &Session,
-        azure: &Azure<'_>,
-        new: &Taint,
-    ) -> Result<(), NoAccess> {
-        let (hub, member) = self.locate(session, azure).await?;
-        within(azure, hub.set_taint(&member, &self.taint, new)).await
+    async fn change(&self, call: &Call<'_>, new: &Taint) -> Result<(), NoAccess> {
+        let (hub, member) = self.locate(call).await?;
+        within(&call.azure, hub.set_taint(&member, &self.taint, new)).await
     }
 
-    async fn remove(&self, session: &Session, azure: &Azure<'_>) -> Result<(), NoAccess> {
-        let (hub, member) = self.locate(session, azure).await?;
-        within(azure, hub.remove_taint(&member, &self.taint)).await
+    async fn remove(&self, call: &Call<'_>) -> Result<(), NoAccess> {
+        let (hub, member) = self.locate(call).await?;
+        within(&call.azure, hub.remove_taint(&member, &self.taint)).await
     }
 
     fn failed_to(&self, verb: &str) -> impl FnOnce(NoAccess) -> Diagnostic + use<> {

@@ -1,26 +1,19 @@
 //! Warnings about a namespace that is likely to fail, or to do what nobody meant.
 
-use super::policy;
+use super::policy::{self, PLACEMENT};
 use crate::fleet::Quantity;
 use crate::fleet::placement::select;
 use crate::plugin::Value;
-use crate::provider::lifecycle::ResourcePlan;
-use crate::provider::schema::{Attribute, Block, BlockDiagnostics, Text, ids};
+use crate::provider::lifecycle::{ResourcePlan, warn_of_new_fleet_without_hub};
+use crate::provider::schema::{Attribute, BlockDiagnostics, Text};
 use crate::provider::session::errors::some_of;
 use crate::provider::session::roster::FleetReader;
 
-const PLACEMENT: Attribute<Block> = Attribute::new("placement");
-const MEMORY: [Attribute<Text>; 2] =
-    [Attribute::new("memory_request"), Attribute::new("memory_limit")];
+pub const MEMORY_REQUEST: Attribute<Text> = Attribute::new("memory_request");
+pub const MEMORY_LIMIT: Attribute<Text> = Attribute::new("memory_limit");
 
 pub async fn warn(plan: &mut ResourcePlan<'_>) {
-    let fleet = ids::FLEET_ID.of(&plan.planned).parse();
-    if !plan.keeps_object() && plan.session.rosters.is_planned_without_hub(&fleet) {
-        let detail = "A managed namespace needs a hub, and this plan makes a fleet without one. If \
-                      that is the namespace's fleet, the apply fails. Give the fleet a hub_profile \
-                      block.";
-        plan.warn(ids::FLEET_ID, "The new fleet has no hub", detail);
-    }
+    warn_of_new_fleet_without_hub(plan, "managed namespace");
     if !plan.keeps_object() || plan.changes(PLACEMENT) {
         warn_of_arc_members(plan).await;
     }
@@ -43,7 +36,7 @@ async fn warn_of_arc_members(plan: &mut ResourcePlan<'_>) -> Option<()> {
 
 /// `m` is thousandths, and `M` is millions.
 pub fn check_memory(quota: &Value, report: &mut BlockDiagnostics) {
-    for attribute in MEMORY {
+    for attribute in [MEMORY_REQUEST, MEMORY_LIMIT] {
         let Some(amount) = attribute.of(quota).parse::<Quantity>().known() else { continue };
         // Kubernetes itself spells 1.2Gi in thousandths, so only a tiny amount is a slip.
         let is_tiny = "1M".parse::<Quantity>().is_ok_and(|megabyte| amount < megabyte);

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::policy;
+use super::policy::{self, CLUSTER_NAMES, PLACEMENT};
+use super::reasons::reasons;
 use crate::fleet::Member;
 use crate::fleet::placement::{Departures, Placement, Selection, departures, select};
 use crate::plugin::Path;
@@ -11,8 +12,6 @@ use crate::provider::schema::ids;
 use crate::provider::session::errors::{self, some_of};
 use crate::provider::session::roster::FleetReader;
 
-const PLACEMENT: &str = "placement";
-const MOST_REASONS: usize = 10;
 const UNCHECKED: &str = "The placement could not be fully checked";
 const AS_IT_IS_NOW: &str = "This goes by the fleet as it is now, without the rest of this plan.";
 
@@ -20,8 +19,8 @@ const AS_IT_IS_NOW: &str = "This goes by the fleet as it is now, without the res
 /// plan, and says what it could not find out.
 pub async fn warn(plan: &mut ResourcePlan<'_>) {
     let is_new = !plan.keeps_object();
-    let before = policy::read(plan.prior.block(PLACEMENT)).filter(|_| !is_new);
-    let after = policy::read(plan.planned.block(PLACEMENT));
+    let before = policy::read(PLACEMENT.of(plan.prior)).filter(|_| !is_new);
+    let after = policy::read(PLACEMENT.of(&plan.planned));
     // A change of the rollout strategy alone does not set the scheduler going.
     if !is_new && (!plan.changes(PLACEMENT) || before == after) {
         return;
@@ -39,9 +38,9 @@ pub async fn warn(plan: &mut ResourcePlan<'_>) {
     if !roster.has_hub {
         let detail = "A managed namespace needs a hub, so the apply fails unless it first gives \
                       the fleet a hub_profile block.";
-        return plan.warn(Path::to(ids::FLEET_ARGUMENT), "The fleet has no hub", detail);
+        return plan.warn(ids::FLEET_ID, "The fleet has no hub", detail);
     }
-    if after.is_none() && !plan.planned.get(PLACEMENT).is_empty() {
+    if after.is_none() && !PLACEMENT.value(&plan.planned).is_empty() {
         if before.is_some() {
             let detail = "Part of it is not known until apply, so this plan cannot say which \
                           clusters the namespace leaves.";
@@ -69,14 +68,14 @@ pub async fn warn(plan: &mut ResourcePlan<'_>) {
 }
 
 fn at_placement(plan: &ResourcePlan<'_>) -> Path {
-    match plan.planned.block(PLACEMENT).is_set() {
+    match PLACEMENT.of(&plan.planned).is_set() {
         true => Path::to(PLACEMENT).index(0),
         false => Path::default(),
     }
 }
 
 fn warn_of_departures(plan: &mut ResourcePlan<'_>, Departures { certain, possible }: Departures) {
-    let name = plan.planned.text("name").unwrap_or_default().to_owned();
+    let name = ids::NAME.known(&plan.planned).unwrap_or_default().to_owned();
     if !certain.is_empty() {
         let detail = format!(
             "This edit takes {name:?} off these members, and its contents may go with it:\n\n{}",
@@ -112,7 +111,7 @@ fn warn_of_strangers(
              clusters.\n\n{}\n\n{AS_IT_IS_NOW}",
             reasons(&strangers)
         );
-        let at = at_placement(plan).attribute("cluster_names");
+        let at = at_placement(plan).attribute(CLUSTER_NAMES);
         plan.warn(at, "A named cluster is not a member", detail);
     }
 }
@@ -149,21 +148,4 @@ fn warn_of_gaps(
         paragraphs.extend(hub_failure.map(|why| format!("The hub could not be read. {why}")));
         plan.warn(at_placement(plan), UNCHECKED, paragraphs.join("\n\n"));
     }
-}
-
-/// A line for each reason, with the members that it holds for.
-fn reasons(by_member: &BTreeMap<String, String>) -> String {
-    let mut by_reason = BTreeMap::<_, Vec<_>>::new();
-    for (name, reason) in by_member {
-        by_reason.entry(reason).or_default().push(name);
-    }
-    let mut groups: Vec<_> = by_reason.into_iter().collect();
-    groups.sort_by_key(|(_, names)| names.first().copied());
-    // A reason that quotes a property can differ for each of a thousand members.
-    let rest = groups.split_off(groups.len().min(MOST_REASONS));
-    let others = (!rest.is_empty()).then(|| {
-        format!("- {}: for other reasons.", some_of(rest.iter().flat_map(|(_, names)| names)))
-    });
-    let lines = groups.iter().map(|(reason, names)| format!("- {}: {reason}.", some_of(names)));
-    lines.chain(others).collect::<Vec<_>>().join("\n")
 }

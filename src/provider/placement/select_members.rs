@@ -1,6 +1,8 @@
 //! `provider::aksfleet::select_members`.
 
-use super::policy;
+use super::namespace_policy::{ANY_PROPERTY_NAME, rollout_fields};
+use super::policy::PLACEMENT;
+use super::workload::policy;
 use crate::fleet::placement::{Placement, PlacementType, Selection, select};
 use crate::plugin::{Function, FunctionError, Parameter, Signature, Type, Value};
 use crate::provider::members::argument::{self as members, Needs};
@@ -17,14 +19,14 @@ is known at plan time even for members that do not exist yet.
 
 | Attribute | Holds |
 |---|---|
-| `selected` | The members that get the namespace, sorted |
+| `selected` | The members that are picked, sorted |
 | `rejected` | By name, why a member does not. A name in `cluster_names` that is no member is \
 here too |
 | `undetermined` | By name, the fact that the answer needs and that was not given |
 
 A member is undetermined when a test needs a property and it has no `properties` at all, or needs \
 a `fleet.azure.com/` label and its `labels_all` is not known, as in a plan that creates or changes \
-it. The result then differs in the next plan, so build no resource on `selected` unless a \
+it. Under `PickN` one such member can leave every rank open. The result then differs in the next plan, so build no resource on `selected` unless a \
 `precondition` finds `undetermined` empty.
 
 Taints and health count only where they are given. `aksfleet_hub_members` gives every fact.";
@@ -36,9 +38,9 @@ impl Function for SelectMembers {
         let members = "A list or map of objects with a `name`, and any of `labels`, `labels_all`, \
             `properties` (a map of quantities) and `taints`: `aksfleet_member` resources, the list \
             in `aksfleet_members` or `aksfleet_hub_members`, or literals.";
-        let placement = "A namespace's `placement`, as a list or as its one item, or a literal \
-            that leaves out what is unset. With `[]`, no member is selected. On OpenTofu a bare \
-            `null` makes the result unknown.";
+        let placement = "The `placement` of an `aksfleet_placement` or of a managed namespace, as a \
+            list or as its one item, or a literal that leaves out what is unset. With `[]`, no \
+            member is selected. On OpenTofu a bare `null` makes the result unknown.";
         Signature {
             summary: "Says which members a placement selects, and why not the others.",
             description: DESCRIPTION,
@@ -55,8 +57,10 @@ impl Function for SelectMembers {
     }
 
     fn call(&self, arguments: &[Value]) -> Result<Value, FunctionError> {
-        let declared = Fields::new([policy::block()]);
-        let block = argument(arguments, 1, |given| literal::blocks(declared, "placement", given))?;
+        // It takes all that the block of a namespace or of a workload does.
+        let declared = Fields::new([policy::block_with(ANY_PROPERTY_NAME, rollout_fields())]);
+        let block =
+            argument(arguments, 1, |given| literal::blocks(declared, PLACEMENT.name, given))?;
         let placement = policy::read(block.at(0));
         let needs = placement.as_ref().map(needs).unwrap_or_default();
         let members = argument(arguments, 0, |given| members::read(given, &needs))?;
@@ -77,15 +81,11 @@ impl Function for SelectMembers {
 }
 
 fn needs(placement: &Placement) -> Needs<'_> {
-    let terms = || placement.cluster_selectors.iter();
-    let keys = terms().flat_map(|term| {
-        term.match_labels.keys().chain(term.label_expressions.iter().map(|it| &it.key))
-    });
     Needs {
         group: false,
-        label_keys: keys.map(String::as_str).collect(),
-        properties: terms().any(|term| !term.property_expressions.is_empty()),
-        taints: placement.placement_type == PlacementType::PickAll,
+        label_keys: placement.label_keys(),
+        properties: !placement.properties().is_empty(),
+        taints: placement.placement_type != PlacementType::PickFixed,
         eligibility: true,
     }
 }

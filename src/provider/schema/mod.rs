@@ -2,7 +2,6 @@
 
 mod api;
 mod attribute;
-pub mod blocks;
 mod fields;
 pub mod formats;
 pub mod functions;

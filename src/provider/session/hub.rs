@@ -1,16 +1,31 @@
 //! From a fleet's id to its hub, and why that can fail.
 
+use std::collections::HashMap;
 use std::fmt::Display;
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use parking_lot::Mutex;
 use serde_json::Value as Json;
 use tokio_util::sync::CancellationToken;
 
+use super::recent::Recent;
 use super::{Azure, Session, errors};
 use crate::arm::{self, Deadline, ResourceId, Secret, Write};
-use crate::hub::{APPLICATION_ID, Endpoint, Hub, HubError, HubMember, TokenSource};
+use crate::fleet::Member;
+use crate::hub::{APPLICATION_ID, Endpoint, Hub, HubError, HubMember, Kind, Object, TokenSource};
 use crate::plugin::Diagnostic;
+
+type RecentList<T> = Recent<Result<Arc<[T]>, NoAccess>>;
+
+/// What the resources of one plan share of their hubs.
+#[derive(Default)]
+pub(super) struct Hubs {
+    connections: Recent<Result<Hub, NoAccess>>,
+    members: RecentList<Member>,
+    objects: Mutex<HashMap<Kind, Arc<RecentList<Object>>>>,
+}
 
 /// Why the hub gave no answer.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -30,6 +45,11 @@ pub enum NoAccess {
 }
 
 impl NoAccess {
+    /// Whether a write that ended in this way may have been made all the same.
+    pub fn may_have_applied(&self) -> bool {
+        matches!(self, Self::Arm(_)) || matches!(self, Self::Hub(error) if error.is_transient())
+    }
+
     /// Says that `task` failed, why, and what to do about it.
     pub fn prevents(&self, task: impl Display) -> Diagnostic {
         match self {
@@ -110,7 +130,7 @@ pub async fn connect(
     fleet: &ResourceId,
 ) -> Result<Hub, NoAccess> {
     let sign_in = async { Credentials::fetch(azure, fleet).await?.sign_in(azure).await };
-    session.hubs.get(fleet, &azure.deadline, Box::pin(sign_in)).await
+    session.hubs.connections.get(fleet, &azure.deadline, Box::pin(sign_in)).await
 }
 
 /// Runs a call to the hub under the operation's deadline.
@@ -128,4 +148,31 @@ pub async fn read_members(
     fleet: &ResourceId,
 ) -> Result<Vec<HubMember>, NoAccess> {
     within(azure, connect(session, azure, fleet).await?.members()).await
+}
+
+/// What the scheduler knows of each member, read once for all the resources of a plan.
+pub async fn recent_members(
+    session: &Session,
+    azure: &Azure<'_>,
+    fleet: &ResourceId,
+) -> Result<Arc<[Member]>, NoAccess> {
+    let read = async {
+        Ok(read_members(session, azure, fleet).await?.iter().map(HubMember::to_member).collect())
+    };
+    session.hubs.members.get(fleet, &azure.deadline, Box::pin(read)).await
+}
+
+/// The objects of one kind in all namespaces, read once for all the resources of a plan.
+pub async fn recent_objects(
+    session: &Session,
+    azure: &Azure<'_>,
+    fleet: &ResourceId,
+    kind: Kind,
+) -> Result<Arc<[Object]>, NoAccess> {
+    let read = async {
+        let api = within(azure, connect(session, azure, fleet).await?.api(kind, None)).await?;
+        Ok(within(azure, api.list(None)).await?.into())
+    };
+    let recent = Arc::clone(session.hubs.objects.lock().entry(kind).or_default());
+    recent.get(fleet, &azure.deadline, Box::pin(read)).await
 }

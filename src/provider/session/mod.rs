@@ -17,11 +17,9 @@ use tokio_util::sync::CancellationToken;
 pub use settings::ProviderBlock;
 
 use crate::arm::{Client, Deadline};
-use crate::hub::Hub;
 use crate::plugin::Diagnostic;
 use clusters::SharedReader;
-use hub::NoAccess;
-use recent::Recent;
+use hub::Hubs;
 use roster::Rosters;
 use tags::TagPolicy;
 
@@ -35,7 +33,7 @@ pub struct Session {
     /// `None` while it is unknown.
     api_version: Option<String>,
     pub(super) tags: TagPolicy,
-    pub(super) hubs: Recent<Result<Hub, NoAccess>>,
+    hubs: Hubs,
     pub(super) rosters: Rosters,
     pub(super) clusters: SharedReader,
     stop: CancellationToken,
@@ -59,7 +57,7 @@ impl Session {
             arm,
             api_version,
             tags,
-            hubs: Recent::default(),
+            hubs: Hubs::default(),
             rosters: Rosters::default(),
             clusters: SharedReader::default(),
             stop,

@@ -2,6 +2,7 @@
 
 mod applies;
 mod growth;
+mod placements;
 mod plans;
 mod runs;
 
@@ -19,5 +20,5 @@ pub struct Row {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Row> {
-    [plans::ROWS, applies::ROWS, runs::ROWS, growth::ROWS].into_iter().flatten()
+    [plans::ROWS, applies::ROWS, runs::ROWS, placements::ROWS, growth::ROWS].into_iter().flatten()
 }

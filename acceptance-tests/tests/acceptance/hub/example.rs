@@ -1,8 +1,9 @@
-//! `examples/team-namespaces`, with the real kubernetes provider.
+//! The examples and the guide that use a hub, with the real kubernetes provider.
 
 use acceptance_tests::*;
 
-use super::{load_example, on_hub};
+use super::{SHOP, load_example, on_hub, tainted};
+use crate::guides::hcl_in;
 
 #[test]
 fn team_namespaces_applies_and_is_destroyed() {
@@ -44,4 +45,86 @@ fn team_namespaces_applies_and_is_destroyed() {
     tf.destroy();
     assert_eq!(bindings()["items"], json!([]));
     assert!(hub.taints("vault").is_empty() && emulator.get_opt(&fleet).is_none());
+}
+
+#[test]
+fn three_regions_applies_and_is_destroyed() {
+    let Some((hub, emulator, tf)) = on_hub() else { return };
+    let Some(tf) = tf.with_kubernetes() else { return };
+    let mut clusters = json!({});
+    for (name, region) in
+        [("eu-1", "westeurope"), ("eu-2", "westeurope"), ("us", "eastus"), ("asia", "japaneast")]
+    {
+        let labels = json!({ "env": "prod", "fleet.azure.com/location": region });
+        hub.create_member(name, json!({ "metadata": { "labels": labels } }));
+        clusters[name] = json!(cluster_id(name));
+    }
+    let controllers = hub.run_controllers();
+    let variables = json!({ "resource_group_name": RESOURCE_GROUP, "clusters": clusters });
+    load_example(&tf, "three-regions", variables);
+    tf.converge();
+
+    assert_eq!(tf.output("state"), "Available");
+    let rules = hub.list(Definition::OVERRIDES[1])[0]["spec"]["policy"]["overrideRules"].clone();
+    let replicas =
+        rules.as_array().unwrap().iter().map(|rule| &rule["jsonPatchOverrides"][0]["value"]);
+    assert_eq!(Vec::from_iter(replicas), [6, 2, 4]);
+    hub.get("/apis/apps/v1/namespaces/storefront/deployments/web");
+    // The stand-in does not spread, so the plan of a new placement shows what a hub would pick.
+    let state = tf.state();
+    tf.forget("aksfleet_placement.storefront")
+        .plan()
+        .assert_warning("gain the objects: asia, eu-2, us.");
+
+    // No controller empties a deleted namespace here, so the kubernetes provider would wait for ever.
+    tf.set_state(&state).forget("kubernetes_namespace_v1.storefront").destroy();
+    assert_eq!(controllers.script().deleted_with, ["Delete"]);
+    assert!(emulator.get_opt(&fleet_id("storefront")).is_none());
+}
+
+#[test]
+fn the_guide_to_placing_workloads_can_be_followed() {
+    const GUIDE: &str = "docs/guides/placing-workloads.md";
+    let Some((hub, _emulator, tf)) = on_hub() else { return };
+    let label = |name: &str, env: &str| {
+        let labels = json!({ "env": env, "fleet.azure.com/location": name });
+        json!({ "metadata": { "labels": labels } })
+    };
+    for name in ["dublin", "iowa", "tokyo"] {
+        hub.create_member(name, label(name, "prod"));
+    }
+    hub.ensure_namespace("shop");
+    let controllers = hub.run_controllers();
+    let config = hcl_in(GUIDE).concat().replace("aksfleet_fleet.platform.id", "local.fleet_id");
+    tf.config(&config).apply();
+
+    for name in ["iowa", "tokyo"] {
+        hub.patch_member(name, label(name, "live"));
+    }
+    hub.create_member("paris", label("paris", "live"));
+    hub.create_member("vault", label("vault", "live"))
+        .patch_member("vault", tainted(&["reserved-for=audit"]));
+    let page = std::fs::read_to_string(checkout().join(GUIDE)).unwrap();
+    let blocks = |language| page.split("```").filter_map(move |it| it.strip_prefix(language));
+    let shown = blocks("text\nWarning: ").next().unwrap();
+    let plan = tf.edit(r#""prod""#, r#""live""#).plan();
+    let warning = plan.assert_warning("will leave");
+    assert_eq!(format!("{}\n\n{}\n", warning.summary, warning.detail), shown);
+
+    controllers.script().trouble.insert("iowa", ("Available", "not ready"));
+    let checked = r#"wait_for = "applied"
+        lifecycle {
+          postcondition {
+            condition     = self.state == "Available"
+            error_message = "Not up."
+          }
+        }
+        placement {"#;
+    tf.config(&config).edit("placement {", checked).edit(r#""prod""#, r#""live""#);
+    tf.apply_fails().assert_error("Not up.");
+    assert!(!tf.is_tainted(SHOP));
+
+    tf.config(blocks("terraform").last().unwrap()).apply();
+    assert!(tf.addresses().is_empty());
+    assert_eq!(hub.list(Definition::PLACEMENTS[0]).len(), 1);
 }

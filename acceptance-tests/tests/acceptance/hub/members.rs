@@ -140,6 +140,17 @@ fn feeds_select_members() {
             }
           },
           { type = "PickFixed", cluster_names = ["reserved", "quiet"] },
+          {
+            type               = "PickN"
+            number_of_clusters = 1
+            preference = {
+              weight = 100
+              property_sorter = {
+                name       = "resources.kubernetes-fleet.io/available-memory"
+                sort_order = "Descending"
+              }
+            }
+          },
         ] : provider::aksfleet::select_members(data.aksfleet_hub_members.all.members, placement)]"#,
     );
 
@@ -159,10 +170,14 @@ fn feeds_select_members() {
     );
     assert_eq!(selections[1]["selected"], json!(["reserved"]));
     assert_eq!(selections[1]["rejected"]["quiet"], silence);
+    assert_eq!(
+        selections[2]["rejected"]["unmeasured"],
+        "number_of_clusters is 1, and others rank higher"
+    );
 }
 
 #[test]
-fn with_only_the_older_api_reads_state_and_refuses_taints() {
+fn with_only_older_apis_reads_state_and_refuses_taints_and_keep() {
     let _shared = Hub::keep_running();
     let Some((emulator, tf)) = on_emulator("") else { return };
     let Some(hub) = Hub::start_older() else { return };
@@ -185,4 +200,5 @@ fn with_only_the_older_api_reads_state_and_refuses_taints() {
            }"#,
     );
     tf.apply_fails().assert_error("serves only fleet.azure.com/v1alpha1");
+    super::placements::refuses_to_keep_on(&hub, &tf.in_process());
 }

@@ -5,8 +5,12 @@ mod definitions;
 mod example;
 mod members;
 mod namespaces;
+mod overrides;
+mod placements;
 mod proxy;
 mod taints;
+mod validation;
+mod waits;
 
 use std::fs;
 use std::net::TcpListener;
@@ -19,6 +23,57 @@ fn on_hub() -> Option<(BorrowedHub, Emulator, Workspace)> {
     let hub = Hub::borrow()?;
     emulator.scenario(&hub.scenario(Hub::ADMIN_TOKEN)).create_hub_fleet();
     Some((hub, emulator, tf))
+}
+
+/// As [`on_hub`], with no CLI.
+fn on_hub_in_process() -> Option<(BorrowedHub, Emulator, Workspace)> {
+    on_hub().map(|(hub, emulator, tf)| (hub, emulator, tf.in_process()))
+}
+
+const SHOP: &str = "aksfleet_placement.shop";
+const PLACEMENT: &str = r#"
+resource "aksfleet_placement" "shop" {
+  name                        = "shop"
+  kubernetes_fleet_manager_id = local.fleet_id
+  # more
+
+  resource_selector {
+    api_version = "v1"
+    kind        = "Namespace"
+    name        = "shop"
+  }
+  placement {
+    type = "PickAll"
+    cluster_selector { match_labels = { env = "prod" } }
+  }
+}
+"#;
+
+/// Members `a`, `b` and `c` in production and `dev`, and the controllers. Only `a` is in the east.
+fn populate(hub: &Hub) -> Controllers {
+    for (name, env, region) in [
+        ("a", "prod", "east"),
+        ("b", "prod", "west"),
+        ("c", "prod", "west"),
+        ("dev", "dev", "west"),
+    ] {
+        hub.create_member(
+            name,
+            json!({ "metadata": { "labels": { "env": env, "region": region } } }),
+        );
+    }
+    hub.ensure_namespace("shop");
+    hub.run_controllers()
+}
+
+/// Adds lines to the resource of [`PLACEMENT`].
+fn add<'a>(tf: &'a Workspace, lines: &str) -> &'a Workspace {
+    tf.edit("# more", &format!("{lines}\n# more"))
+}
+
+/// The path of the placement of [`PLACEMENT`].
+fn shop() -> String {
+    Definition::PLACEMENTS[0].collection(None) + "/shop"
 }
 
 /// Makes the emulator hand out an address where this listener hangs up on every caller.

@@ -2,7 +2,7 @@
 
 use acceptance_tests::*;
 
-use super::{last_heard, make_hub_unreachable, on_hub, tainted};
+use super::{last_heard, make_hub_unreachable, on_hub_in_process, tainted};
 
 const LEAVES: &str = "The namespace will leave clusters";
 const MAY_LEAVE: &str = "The namespace may leave clusters";
@@ -82,7 +82,7 @@ fn warnings<'a, const N: usize>(
 
 #[test]
 fn an_edit_names_the_clusters_that_it_leaves() {
-    let Some((hub, emulator, tf)) = on_hub() else { return };
+    let Some((hub, emulator, tf)) = on_hub_in_process() else { return };
     join_members(&emulator);
     join_hub(&hub);
     let (prod, everywhere) = (in_env("prod"), "placement { type = \"PickAll\" }");
@@ -136,7 +136,7 @@ fn an_edit_names_the_clusters_that_it_leaves() {
 
 #[test]
 fn a_new_placement_warns_of_nobody_and_of_strangers() {
-    let Some((hub, emulator, tf)) = on_hub() else { return };
+    let Some((hub, emulator, tf)) = on_hub_in_process() else { return };
     let namespaces = [
         ("fine", &*in_env("prod")),
         ("local", ""),
@@ -167,7 +167,7 @@ fn a_new_placement_warns_of_nobody_and_of_strangers() {
 #[test]
 fn says_what_needed_a_hub_that_could_not_be_read() {
     let _shared = Hub::keep_running();
-    let Some((emulator, tf)) = on_emulator("") else { return };
+    let Some((emulator, tf)) = in_process::on_emulator("") else { return };
     emulator.create_hub_fleet();
     join_members(&emulator);
     make_hub_unreachable(&emulator);
@@ -191,7 +191,7 @@ fn says_what_needed_a_hub_that_could_not_be_read() {
 #[test]
 fn warns_of_a_fleet_with_no_hub_but_not_of_one_that_this_apply_makes() {
     let _shared = Hub::keep_running();
-    let Some((emulator, tf)) = on_emulator("") else { return };
+    let Some((emulator, tf)) = in_process::on_emulator("") else { return };
     declare(&tf, &[("team", &in_env("prod"))]).plan().assert_no_warnings();
     emulator.create_fleet();
     warnings(&tf.plan(), "team", ["The fleet has no hub"])[0].and("hub_profile");

@@ -2,7 +2,7 @@
 
 use acceptance_tests::*;
 
-use super::{on_hub, proxy, tainted};
+use super::{on_hub, on_hub_in_process, proxy, tainted};
 
 const GPU: &str = "aksfleet_member_taint.gpu";
 const TAINT: &str = r#"
@@ -50,7 +50,7 @@ fn is_created_imported_changed_repaired_and_removed() {
 
 #[test]
 fn many_on_one_member_all_survive_and_share_one_sign_in() {
-    let Some((hub, emulator, tf)) = on_hub() else { return };
+    let Some((hub, emulator, tf)) = on_hub_in_process() else { return };
     hub.create_member("a", tainted(&["theirs=1", "theirs=2"]));
     let theirs = hub.taints("a");
     tf.config(
@@ -78,7 +78,7 @@ fn many_on_one_member_all_survive_and_share_one_sign_in() {
 
 #[test]
 fn takes_over_nothing_and_goes_with_its_member_or_fleet() {
-    let Some((hub, emulator, tf)) = on_hub() else { return };
+    let Some((hub, emulator, tf)) = on_hub_in_process() else { return };
     tf.config(TAINT).apply_fails().assert_error("The hub has no member \"a\"").and("triggers");
 
     hub.create_member("a", tainted(&["example.com/gpu=theirs"]));
@@ -104,7 +104,7 @@ fn takes_over_nothing_and_goes_with_its_member_or_fleet() {
 
 #[test]
 fn is_in_state_although_a_proxy_lost_the_reply() {
-    let Some((hub, _emulator, tf)) = on_hub() else { return };
+    let Some((hub, _emulator, tf)) = on_hub_in_process() else { return };
     let hub = hub.create_member("a", json!({}));
     let is_written = || !hub.taints("a").is_empty();
     assert!(proxy::losing_a_reply(hub, is_written, |proxy| {
@@ -117,7 +117,7 @@ fn is_in_state_although_a_proxy_lost_the_reply() {
 #[test]
 fn refuses_what_the_hub_could_not_take() {
     let _shared = Hub::keep_running();
-    let Some((emulator, tf)) = on_emulator("") else { return };
+    let Some((emulator, tf)) = in_process::on_emulator("") else { return };
     tf.config(
         r#"resource "aksfleet_member_taint" "bad" {
              member_id = local.fleet_id

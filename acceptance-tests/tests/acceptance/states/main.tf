@@ -197,3 +197,76 @@ resource "aksfleet_cluster_mesh_profile" "test" {
 
   depends_on = [aksfleet_member.test]
 }
+
+resource "aksfleet_placement" "test" {
+  name                        = "shop"
+  kubernetes_fleet_manager_id = aksfleet_fleet.test.id
+  max_removals                = 1
+  triggers                    = { release = "1" }
+
+  resource_selector {
+    api_version     = "v1"
+    kind            = "Namespace"
+    name            = "shop"
+    selection_scope = "NamespaceOnly"
+  }
+  placement {
+    type               = "PickN"
+    number_of_clusters = 1
+
+    cluster_selector {
+      match_labels = { env = "dev" }
+    }
+    toleration {
+      operator = "Exists"
+    }
+    preference {
+      weight = 50
+
+      property_sorter {
+        name       = "kubernetes-fleet.io/node-count"
+        sort_order = "Descending"
+      }
+    }
+    topology_spread {
+      topology_key = "fleet.azure.com/location"
+    }
+  }
+  rolling_update {
+    max_unavailable = 1
+  }
+  apply_strategy {
+    when_to_take_over = "Never"
+  }
+
+  depends_on = [aksfleet_member.test]
+}
+
+resource "aksfleet_override" "test" {
+  name                        = "replicas"
+  kubernetes_fleet_manager_id = aksfleet_fleet.test.id
+  namespace                   = "shop"
+  placement_name              = "shop"
+
+  resource_selector {
+    api_version = "apps/v1"
+    kind        = "Deployment"
+    name        = "web"
+  }
+  rule {
+    all_clusters = true
+
+    patch {
+      op    = "replace"
+      path  = "/spec/replicas"
+      value = jsonencode(6)
+    }
+  }
+  rule {
+    delete = true
+
+    cluster_selector {
+      match_labels = { size = "small" }
+    }
+  }
+}

@@ -58,7 +58,9 @@ fn read(kind: &str, version: u64) -> Value {
 
 fn write_missing(versions: &BTreeMap<String, u64>) {
     let hub = Hub::borrow().expect("a taint needs a hub");
-    hub.create_member("one", json!({}));
+    hub.create_member("one", json!({ "metadata": { "labels": { "env": "dev" } } }));
+    hub.ensure_namespace("shop");
+    let _controllers = hub.run_controllers();
     let (_emulator, tf) = on_emulator(&hub.scenario(Hub::ADMIN_TOKEN)).unwrap();
     tf.config(CONFIGURATION).apply();
     // The run's status is only filled in by a refresh.

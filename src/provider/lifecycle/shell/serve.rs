@@ -111,9 +111,11 @@ impl<T: ResourceType> Resource<Session> for Shell<T> {
         };
         self.inner.modify_plan(&mut plan).await?;
         let ResourcePlan { planned, private, replace, .. } = plan;
-        let deleted = if is_new { refreshed.as_ref() } else { replace.first().map(|_| &prior) };
+        // The delete of a replacement gets the private state that was planned for its successor.
+        let replaced = |_| State { value: prior.value.clone(), private: private.clone() };
+        let deleted = if is_new { refreshed } else { replace.first().map(replaced) };
         if let Some(deleted) = deleted {
-            self.inner.plan_delete(session, deleted, report).await?;
+            self.inner.plan_delete(session, &deleted, report).await?;
         }
         let planned = State { value: planned, private }.planned_after(&prior.private);
         Ok(Plan { planned, replace })

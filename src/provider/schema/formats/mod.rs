@@ -2,10 +2,15 @@
 //! quantity.
 
 mod azure;
+mod hub;
 mod kubernetes;
 mod text;
 
 pub use azure::{ArmId, Location, Name, RESOURCE_GROUP};
+pub use hub::{
+    ANY_OBJECT_NAME, API_VERSION_TEXT, COUNT_OR_PERCENTAGE, JsonText, KIND_NAME, ObjectName,
+    PATCH_PATH, PROPERTY_NAME,
+};
 pub use kubernetes::{
     ANNOTATION_KEY, CONCURRENCY, FAILURE_LIMIT, KUBERNETES_VERSION, LABEL_KEY, LABEL_VALUE,
     MINOR_VERSION, OWN_LABEL_KEY, Quantity, SelectorText,

@@ -1,0 +1,415 @@
+//! `aksfleet_placement`: what it writes, and what its plan says.
+
+use acceptance_tests::*;
+
+use super::{
+    PLACEMENT, SHOP, add, make_hub_unreachable, on_hub, on_hub_in_process, populate, proxy, shop,
+    tainted,
+};
+
+const PROD: &str = r#"cluster_selector { match_labels = { env = "prod" } }"#;
+const EAST: &str = r#"cluster_selector { match_labels = { region = "east" } }"#;
+const DELETE: &str = r#"delete_policy = "Delete""#;
+
+fn pick(tf: &Workspace, number: u32) -> &Workspace {
+    tf.config(PLACEMENT).edit(r#""PickAll""#, &format!("\"PickN\"\nnumber_of_clusters = {number}"))
+}
+
+fn post_theirs(hub: &Hub, metadata: Value) {
+    let definition = Definition::PLACEMENTS[0];
+    let selector = json!({ "group": "", "version": "v1", "kind": "Namespace", "name": "shop" });
+    let placement = json!({
+        "apiVersion": definition.api_version(), "kind": definition.kind(), "metadata": metadata,
+        "spec": { "resourceSelectors": [selector], "revisionHistoryLimit": 3 },
+    });
+    hub.post(&definition.collection(None), placement);
+}
+
+#[test]
+fn is_made_with_its_fleet_found_by_a_query_replaced_and_destroyed() {
+    let Some((hub, emulator, tf)) = on_hub() else { return };
+    let controllers = populate(&hub);
+    emulator.delete("");
+    tf.config(HUB_FLEET).append(&PLACEMENT.replace("local.fleet_id", "aksfleet_fleet.test.id"));
+    tf.plan().assert_no_warnings();
+    tf.converge();
+    let state = tf.attributes(SHOP);
+    assert_eq!(state["id"], emulator.id("placements/shop"));
+    assert_holds(&state, &json!({ "state": "Available", "cluster_names": ["a", "b", "c"] }));
+    assert_eq!(state["selected_resources"][0]["api_version"], "apps/v1");
+    let placed = hub.get(&shop());
+    assert_eq!(placed["spec"]["strategy"]["deleteStrategy"]["propagationPolicy"], "Abandon");
+    let mut managers = placed["metadata"]["managedFields"].as_array().unwrap().iter();
+    assert!(managers.any(|it| it["manager"] == "aksfleet" && it["operation"] == "Apply"));
+
+    if !is_tofu() {
+        post_theirs(&hub, json!({ "name": "theirs" }));
+        let scope = format!("config {{ kubernetes_fleet_manager_id = {:?} }}", emulator.fleet_id());
+        let list =
+            format!("list \"aksfleet_placement\" \"all\" {{\nprovider = aksfleet\n{scope}\n}}");
+        tf.file("hub.tfquery.hcl", &list)
+            .run(&["query", "-generate-config-out=found.tf"])
+            .assert_success();
+        let state = tf.state();
+        let plan = tf
+            .forget(SHOP)
+            .edit("  name                        = \"shop\"", "name = \"shop\"\ncount = 0")
+            .plan();
+        assert_eq!(Vec::from_iter(plan.changes().into_values()), [Action::Import; 2]);
+        tf.remove_file("found.tf").set_state(&state).edit("count = 0", "");
+    }
+
+    let plan = tf.edit(r#""PickAll""#, "\"PickN\"\nnumber_of_clusters = 1").plan();
+    plan.assert_changes(&[(SHOP, Action::Replace)]).assert_warning("gain the objects: c.");
+    plan.assert_warning("Replacing the placement \"shop\" leaves its objects").and("on: a, b, c.");
+    plan.apply();
+    assert_eq!(tf.attributes(SHOP)["cluster_names"], json!(["c"]));
+    tf.destroy();
+    assert_eq!(controllers.script().deleted_with, ["Abandon"; 2]);
+}
+
+#[test]
+fn every_argument_reaches_the_hub_in_a_namespace_and_can_be_taken_away() {
+    let Some((hub, emulator, tf)) = on_hub_in_process() else { return };
+    let _controllers = populate(&hub);
+    let config = |selector: &str, policy: &str, rest: &str| {
+        tf.config(&format!(
+            r#"resource "aksfleet_placement" "shop" {{
+                 name                        = "web"
+                 namespace                   = "shop"
+                 kubernetes_fleet_manager_id = local.fleet_id
+                 resource_selector {{
+                   api_version = "apps/v1"
+                   kind        = "Deployment"
+                   {selector}
+                 }}
+                 placement {{
+                   type               = "pickn"
+                   number_of_clusters = 2
+                   {policy}
+                 }}
+                 {rest}
+               }}"#
+        ))
+    };
+    let policy = r#"preference {
+                      weight       = -5
+                      match_labels = { env = "dev" }
+                      property_sorter {
+                        name       = "cost"
+                        sort_order = "ascending"
+                      }
+                    }
+                    topology_spread { topology_key = "region" }"#;
+    let rest = r#"rolling_update {
+                    max_unavailable = 1
+                    max_surge       = "50%"
+                  }
+                  apply_strategy { type = "ServerSideApply" }"#;
+    config(r#"match_labels = { app = "web" }"#, policy, rest).converge();
+    assert_eq!(tf.id(SHOP), emulator.id("placements/shop/web"));
+    tf.assert_imports(&[SHOP]);
+    let path = Definition::PLACEMENTS[1].collection(Some("shop")) + "/web";
+    let preference = json!({
+        "labelSelector": { "matchLabels": { "env": "dev" } },
+        "propertySorter": { "name": "cost", "sortOrder": "Ascending" },
+    });
+    let preferred = json!({
+        "preferredDuringSchedulingIgnoredDuringExecution": [{ "weight": -5, "preference": preference }],
+    });
+    let labels = json!({ "matchLabels": { "app": "web" } });
+    let spec = json!({
+        "resourceSelectors": [{ "group": "apps", "version": "v1", "labelSelector": labels }],
+        "policy": {
+            "placementType": "PickN",
+            "affinity": { "clusterAffinity": preferred },
+            "topologySpreadConstraints": [{ "topologyKey": "region", "maxSkew": 1 }],
+        },
+        "strategy": { "rollingUpdate": { "maxUnavailable": 1, "maxSurge": "50%" } },
+    });
+    assert_holds(&hub.get(&path)["spec"], &spec);
+
+    // The hub's webhook adds this, and refuses it beside another type.
+    let filled = json!({ "applyStrategy": { "serverSideApplyConfig": { "force": false } } });
+    hub.merge(&path, json!({ "spec": { "strategy": filled } }));
+    tf.assert_no_changes();
+    let rest = format!(
+        "wait_for = \"nothing\"\n{DELETE}\napply_strategy {{ when_to_apply = \"IfNotDrifted\" }}"
+    );
+    let plan = config("all = true", "", &rest).plan();
+    plan.assert_warning("may remove objects").and("deleted from: c, dev.");
+    plan.apply();
+    tf.assert_no_changes();
+    let spec = hub.get(&path)["spec"].take();
+    assert_eq!(spec["policy"], json!({ "placementType": "PickN", "numberOfClusters": 2 }));
+    for gone in ["rollingUpdate", "deleteStrategy", "applyStrategy/serverSideApplyConfig"] {
+        assert_eq!(spec["strategy"].pointer(&format!("/{gone}")), None, "{gone}");
+    }
+    assert_eq!(spec["resourceSelectors"][0].get("labelSelector"), None);
+
+    config("all = true", r#"rollout_strategy { type = "External" }"#, "").converge();
+    assert_eq!(hub.get(&path)["spec"]["strategy"]["type"], "External");
+    config("all = true", "", "").plan().assert_changes(&[(SHOP, Action::Replace)]);
+    let elsewhere = tf.forget(SHOP).edit(r#"= "shop""#, r#"= "absent""#).apply_fails();
+    elsewhere.assert_error("Make the namespace on the hub first");
+}
+
+#[test]
+fn the_plan_names_who_gains_who_loses_and_who_is_passed_over() {
+    let Some((hub, _emulator, tf)) = on_hub_in_process() else { return };
+    let _controllers = populate(&hub);
+    hub.patch_member("a", tainted(&["gpu=1"]));
+    let plan = pick(&tf, 2).plan();
+    let warning = plan.assert_warning("will reach 2 clusters").and("gain the objects: b, c.");
+    warning
+        .and("a: its taint gpu=1:NoSchedule has no toleration")
+        .but_not("dev")
+        .but_not("live figures");
+    plan.apply();
+    tf.assert_no_changes().assert_no_warnings();
+
+    hub.patch_member("a", tainted(&[]));
+    pick(&tf, 4)
+        .plan()
+        .assert_warning("gain the objects: a.")
+        .and("keep them: b, c.")
+        .and("only 3");
+    pick(&tf, 1).plan().assert_warning("will leave 1 cluster").and("b: number_of_clusters is 1");
+    let plan = pick(&tf, 2).edit(PROD, EAST).plan();
+    plan.assert_warning("will leave 2 clusters").and(r#"b, c: its label "region" is "west""#);
+
+    hub.patch_member(
+        "a",
+        json!({ "status": { "resourceUsage": { "available": { "cpu": "9" } } } }),
+    );
+    hub.patch_member(
+        "b",
+        json!({ "status": { "resourceUsage": { "available": { "cpu": "1" } } } }),
+    );
+    let roomy = r#"preference {
+                     weight = 10
+                     property_sorter {
+                       name       = "resources.kubernetes-fleet.io/available-cpu"
+                       sort_order = "Descending"
+                     }
+                   }"#;
+    let plan = pick(&tf, 2).edit(PROD, &format!("{PROD}\n{roomy}")).plan();
+    plan.assert_warning("gain the objects: a.").and("keep them: c.").and("live figures");
+    plan.apply();
+
+    // The stand-in has kept b and c, and lowering the number goes by their scores at that time.
+    tf.edit("clusters = 2", "clusters = 1")
+        .plan()
+        .assert_warning("keep them: c.")
+        .and("could not be read");
+    for (member, score) in [("b", 7), ("c", 3)] {
+        let decision = json!({
+            "clusterName": member, "selected": true, "reason": "picked",
+            "clusterScore": { "affinityScore": score, "priorityScore": 0 },
+        });
+        let binding = json!({
+            "apiVersion": Definition::BINDING.api_version(), "kind": Definition::BINDING.kind(),
+            "metadata": { "name": member, "labels": { "kubernetes-fleet.io/parent-CRP": "shop" } },
+            "spec": {
+                "state": "Bound", "targetCluster": member, "clusterDecision": decision,
+                "resourceSnapshotName": "shop-0", "schedulingPolicySnapshotName": "shop-0",
+            },
+        });
+        hub.post(&Definition::BINDING.collection(None), binding);
+    }
+    tf.plan().assert_warning("keep them: b.").but_not("could not be read");
+}
+
+#[test]
+fn max_removals_stops_the_plan_and_again_the_apply() {
+    let Some((hub, emulator, tf)) = on_hub_in_process() else { return };
+    let _controllers = populate(&hub);
+    add(tf.config(PLACEMENT), "max_removals = 1").apply();
+    let output = tf.edit(PROD, EAST).plan_fails();
+    output
+        .assert_error_on("max_removals", "would leave 2 clusters")
+        .and("b, c:")
+        .and("max_removals = 2");
+
+    let plan = tf.edit("max_removals = 1", "max_removals = 2").plan();
+    hub.patch_member("a", tainted(&["gpu=1"]));
+    plan.try_apply().assert_error("would leave 3 clusters").and("a: its taint");
+    assert_eq!(hub.get(&shop())["metadata"]["generation"], 1);
+    hub.patch_member("a", tainted(&[]));
+
+    make_hub_unreachable(&emulator);
+    tf.try_plan(&["-refresh=false"]).assert_error("Cannot check max_removals");
+    let unlimited = tf.edit("max_removals = 2", "# no limit").plan_with(&["-refresh=false"]);
+    unlimited.assert_warning("cannot say which clusters").and("could not be reached");
+
+    emulator.scenario(&hub.scenario(Hub::ADMIN_TOKEN));
+    tf.edit("# no limit", "max_removals = 1").edit(r#""east""#, "terraform_data.later.output");
+    let plan = tf.append(r#"resource "terraform_data" "later" { input = "east" }"#).plan();
+    plan.assert_warning("may leave clusters").and("not known until apply");
+    plan.try_apply().assert_error("would leave 2 clusters");
+    tf.edit("max_removals = 1", "max_removals = 2").apply();
+    assert_eq!(tf.attributes(SHOP)["cluster_names"], json!(["a"]));
+}
+
+#[test]
+fn deleting_the_objects_is_announced_limited_and_awaited() {
+    let Some((hub, _emulator, tf)) = on_hub_in_process() else { return };
+    let controllers = populate(&hub);
+    add(tf.config(PLACEMENT), &format!("{DELETE}\nmax_removals = 1")).apply();
+    tf.destroy_fails().assert_error("would leave 3 clusters").and("max_removals = 3 and apply");
+    tf.try_apply(&["-replace", SHOP]).assert_error("would leave 3 clusters");
+    tf.edit(r#""PickAll""#, "\"PickN\"\nnumber_of_clusters = 2")
+        .plan_fails()
+        .assert_error("max_removals = 3.");
+    assert!(controllers.script().deleted_with.is_empty());
+
+    let plan = tf.edit("max_removals = 1", "max_removals = 3\ntimeouts { delete = \"3s\" }").plan();
+    plan.assert_warning("removes its objects from 3 clusters").and("puts them back: a, b, c.");
+    plan.apply();
+    controllers.script().holds_deletes = true;
+    tf.destroy_fails().assert_error(Controllers::FINALIZER);
+    assert_eq!(tf.addresses(), [SHOP]);
+    controllers.script().holds_deletes = false;
+    tf.destroy();
+    assert_eq!(controllers.script().deleted_with, ["Delete"; 2]);
+    assert!(hub.list(Definition::PLACEMENTS[0]).is_empty());
+}
+
+#[test]
+fn drift_is_repaired_defaults_are_not_and_others_fields_stay() {
+    let Some((hub, _emulator, tf)) = on_hub_in_process() else { return };
+    let controllers = populate(&hub);
+    tf.config(PLACEMENT).apply();
+    let change = |spec: Value| hub.merge(&shop(), json!({ "spec": spec }));
+    change(
+        json!({ "revisionHistoryLimit": 3, "strategy": { "rollingUpdate": {}, "applyStrategy": {} } }),
+    );
+    hub.merge(&shop(), json!({ "metadata": { "labels": { "team": "theirs" } } }));
+    tf.assert_no_changes();
+
+    let deleting = json!({ "strategy": { "deleteStrategy": { "propagationPolicy": "Delete" } } });
+    change(deleting.clone());
+    change(
+        json!({ "strategy": { "rollingUpdate": { "maxSurge": 9 } }, "policy": { "affinity": null } }),
+    );
+    let plan = tf.plan();
+    plan.assert_changes(&[(SHOP, Action::Update)]);
+    change(json!({ "strategy": { "rollingUpdate": { "maxSurge": 8 } } }));
+    plan.try_apply().assert_error("nothing was overwritten").and("rolling_update");
+    tf.converge();
+    let repaired = hub.get(&shop());
+    assert_eq!(repaired["spec"]["strategy"].get("rollingUpdate"), None);
+    assert_holds(
+        &repaired,
+        &json!({ "metadata": { "labels": { "team": "theirs" } }, "spec": { "revisionHistoryLimit": 3 } }),
+    );
+
+    // A destroy refreshes first, and still keeps.
+    change(deleting);
+    tf.destroy();
+    assert_eq!(controllers.script().deleted_with, ["Abandon"]);
+}
+
+#[test]
+fn takes_over_nothing_and_imports_without_a_new_pick() {
+    let Some((hub, emulator, tf)) = on_hub_in_process() else { return };
+    let _controllers = populate(&hub);
+    post_theirs(&hub, json!({ "name": "shop" }));
+    let id = emulator.id("placements/shop");
+    let plan = tf.config(PLACEMENT).edit(PROD, "").plan();
+    plan.assert_warning("already has the placement").and(&id);
+    plan.try_apply().assert_error("already exists").and("to = aksfleet_placement.").and(&id);
+    assert_eq!(hub.get(&shop())["metadata"]["generation"], 1);
+
+    let import =
+        |id: &str| tf.file("import.tf", &format!("import {{\nto = {SHOP}\nid = {id:?}\n}}"));
+    import(&emulator.id("overrides/shop"))
+        .plan_fails()
+        .assert_error("/placements/[<namespace>/]<name>");
+    import(&emulator.id("placements/other"))
+        .plan_fails()
+        .assert_error("no such ClusterResourcePlacement");
+    import(&format!(" {}/PLACEMENTS/shop/\n", emulator.fleet_id().to_uppercase())).converge();
+    let spec = hub.get(&shop())["spec"].take();
+    assert_eq!(spec["strategy"]["deleteStrategy"]["propagationPolicy"], "Abandon");
+    assert_eq!((spec.get("policy"), &spec["revisionHistoryLimit"]), (None, &json!(3)));
+
+    tf.remove_file("import.tf");
+    emulator.delete("");
+    tf.plan().assert_changes(&[(SHOP, Action::Create)]);
+}
+
+#[test]
+fn leaves_the_placement_of_a_managed_namespace_alone() {
+    let Some((hub, emulator, tf)) = on_hub_in_process() else { return };
+    post_theirs(&hub, json!({ "name": "shop", "labels": { "fleet.azure.com/managed-by": "arm" } }));
+    tf.config(PLACEMENT).plan_fails().assert_error("belongs to a managed namespace");
+    let import = format!("import {{\nto = {SHOP}\nid = {:?}\n}}", emulator.id("placements/shop"));
+    tf.append(&import).plan_fails().assert_error("belongs to a managed namespace");
+
+    hub.delete(&shop());
+    tf.config(
+        r#"resource "aksfleet_managed_namespace" "shop" {
+             name                        = "shop"
+             kubernetes_fleet_manager_id = local.fleet_id
+             placement { type = "PickAll" }
+           }"#,
+    );
+    tf.apply();
+    tf.append(PLACEMENT).plan_fails().assert_error("belongs to a managed namespace");
+}
+
+#[test]
+fn asks_the_hub_about_kinds_that_are_not_built_in() {
+    let Some((_hub, _emulator, tf)) = on_hub_in_process() else { return };
+    let selecting = |api_version: &str, kind: &str| {
+        tf.config(
+            &PLACEMENT.replace(r#""v1""#, &format!("{api_version:?}")).replace("Namespace", kind),
+        )
+    };
+    selecting("example.com/v1", "Widget").plan().assert_warning("does not serve Widget");
+    selecting("coordination.k8s.io/v1", "Lease")
+        .plan_fails()
+        .assert_error_on("Lease", "lies in a namespace");
+    selecting("v1", "NAMESPACE").plan_fails().assert_error("spells this kind \"Namespace\"");
+}
+
+#[test]
+fn is_in_state_although_a_proxy_lost_the_reply() {
+    let Some((hub, _emulator, tf)) = on_hub_in_process() else { return };
+    let is_written = || !hub.list(Definition::PLACEMENTS[0]).is_empty();
+    assert!(proxy::losing_a_reply(&hub, is_written, |proxy| {
+        add(tf.env("HTTPS_PROXY", proxy).config(PLACEMENT), r#"wait_for = "nothing""#).apply();
+    }));
+    assert_eq!(tf.attributes(SHOP)["state"], "Pending");
+    assert!(!tf.is_tainted(SHOP));
+}
+
+#[test]
+fn a_refresh_of_many_reads_one_list() {
+    let Some((hub, emulator, tf)) = on_hub_in_process() else { return };
+    let config = PLACEMENT.replacen(r#"= "shop""#, "= \"p${count.index}\"\ncount = 12", 1);
+    add(tf.config(&config), r#"wait_for = "nothing""#).apply();
+    emulator.scenario(&hub.scenario(Hub::COUNTED_TOKEN));
+    let before = hub.counted_requests();
+    tf.assert_no_changes();
+    assert_eq!(hub.counted_requests() - before, 2);
+}
+
+/// Run by the test of the older hub, which takes as long to start as the shared one.
+pub fn refuses_to_keep_on(older: &Hub, tf: &Workspace) {
+    add(tf.config(PLACEMENT), r#"wait_for = "nothing""#).plan_fails().assert_error("cannot keep");
+    tf.edit("= local.fleet_id", "= terraform_data.fleet.output");
+    tf.append(r#"resource "terraform_data" "fleet" { input = local.fleet_id }"#);
+    tf.apply_fails().assert_error("cannot keep").and(DELETE);
+    assert!(older.list(Definition::PLACEMENT_AT_V1).is_empty());
+    add(tf, DELETE).converge();
+
+    // State that says Keep must not get the objects deleted, however it came about.
+    let mut state = tf.state();
+    let resources = state["resources"].as_array_mut().unwrap();
+    let placement = resources.iter_mut().find(|it| it["name"] == "shop").unwrap();
+    placement["instances"][0]["attributes"]["delete_policy"] = json!("Keep");
+    tf.set_state(&state).try_apply(&["-destroy", "-refresh=false"]).assert_error("cannot keep");
+    assert_eq!(older.list(Definition::PLACEMENT_AT_V1).len(), 1);
+}

@@ -1,0 +1,113 @@
+//! Where an object is: its fleet, its namespace if it has one, and its name.
+
+use std::fmt;
+
+use super::HubType;
+use crate::arm::ResourceId;
+use crate::hub::Kind;
+use crate::plugin::Value;
+use crate::provider::schema::formats::{ArmId, Format, Name, ObjectName};
+use crate::provider::schema::ids::{self, FLEET_ID, ID, NAME};
+use crate::provider::schema::{Attribute, Field, Text};
+
+pub const NAMESPACE: Attribute<Text> = Attribute::new("namespace");
+
+const NAMESPACE_NAME: Name = Name(63);
+/// A fleet's id has this many slashes.
+const FLEET_SLASHES: usize = 8;
+
+#[derive(Clone, Debug)]
+pub struct Address {
+    pub fleet: ResourceId,
+    pub namespace: Option<String>,
+    pub name: String,
+    pub kind: Kind,
+    noun: &'static str,
+}
+
+impl Address {
+    pub fn new<T: HubType>(fleet: ResourceId, namespace: Option<String>, name: String) -> Self {
+        Self { kind: T::KINDS.kind(namespace.as_deref()), fleet, namespace, name, noun: T::NOUN }
+    }
+
+    pub fn fields<T: HubType>() -> [Field; 4] {
+        let (noun, kinds) = (T::NOUN, T::KINDS);
+        let scope = format!(
+            "A namespace on the hub, in which to make a `{}`. Without one it is a `{}`.",
+            kinds.namespaced.name, kinds.cluster.name
+        );
+        let id = format!("`{}`, which is also the id to import.", Self::pattern::<T>());
+        [
+            Field::text(
+                NAME,
+                ObjectName(T::LONGEST_NAME),
+                format!("The {noun}'s name on the hub."),
+            )
+            .required()
+            .forces_replacement(),
+            fleet_with_hub().forces_replacement(),
+            Field::text(NAMESPACE, NAMESPACE_NAME, scope).forces_replacement(),
+            Field::output(ID, id).stable(),
+        ]
+        .map(|field| field.clone().arm(field.name))
+    }
+
+    pub fn pattern<T: HubType>() -> String {
+        format!("<fleet id>/{}s/[<namespace>/]<name>", T::NOUN)
+    }
+
+    /// The address in a configuration or state, if all of it is known.
+    pub fn of<T: HubType>(value: &Value) -> Option<Self> {
+        let namespace = NAMESPACE.of(value).parse().optional()?;
+        Some(Self::new::<T>(ids::known(value, FLEET_ID)?, namespace, NAME.known(value)?.to_owned()))
+    }
+
+    pub fn parse<T: HubType>(id: &str) -> Result<Self, String> {
+        let id = id.trim().trim_end_matches('/');
+        let end = id.match_indices('/').nth(FLEET_SLASHES).map_or(id.len(), |(at, _)| at);
+        let fleet = ArmId([ids::FLEET]).parse(&id[..end])?;
+        let collection = format!("{}s", T::NOUN);
+        let (namespace, name) = match id[end..].splitn(5, '/').collect::<Vec<_>>()[..] {
+            ["", word, name] if word.eq_ignore_ascii_case(&collection) => (None, name),
+            ["", word, namespace, name] if word.eq_ignore_ascii_case(&collection) => {
+                (Some(NAMESPACE_NAME.clean(namespace)?), name)
+            }
+            _ => return Err(format!("After the fleet's id must come /{collection}/ and a name.")),
+        };
+        Ok(Self::new::<T>(fleet, namespace, ObjectName(T::LONGEST_NAME).clean(name)?))
+    }
+
+    pub fn id(&self) -> String {
+        format!("{}/{}s/{}", self.fleet, self.noun, self.path())
+    }
+
+    /// The values of [`Address::fields`].
+    pub fn values(&self) -> Value {
+        Value::object([
+            NAME.is(self.name.clone()),
+            FLEET_ID.is(self.fleet.to_string()),
+            NAMESPACE.is(self.namespace.clone()),
+            ID.is(self.id()),
+        ])
+    }
+
+    /// `namespace/name`, or the name alone.
+    pub fn path(&self) -> String {
+        match &self.namespace {
+            Some(namespace) => format!("{namespace}/{}", self.name),
+            None => self.name.clone(),
+        }
+    }
+}
+
+/// As messages name the object, such as `placement "shop/web"`.
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {:?}", self.noun, self.path())
+    }
+}
+
+/// The argument that names the fleet.
+pub fn fleet_with_hub() -> Field {
+    Field::text(FLEET_ID, ArmId([ids::FLEET]), "The fleet. It needs a hub.").required()
+}
