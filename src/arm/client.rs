@@ -9,6 +9,7 @@ use serde_json::Value;
 use tokio::sync::OnceCell;
 use url::Url;
 
+use super::bulk::Crowds;
 use super::cloud::Cloud;
 use super::http::{Http, Reply};
 use super::operation::Durations;
@@ -32,6 +33,7 @@ pub(super) struct Shared {
     pub timing: Timing,
     pub pacer: Pacer,
     pub listings: Listings,
+    pub crowds: Crowds,
     pub durations: Durations,
 }
 
@@ -95,6 +97,7 @@ impl Client {
             timing,
             pacer: Pacer::default(),
             listings: Listings::default(),
+            crowds: Crowds::default(),
             durations: Durations::default(),
         };
         Self { shared: Arc::new(shared), api_version }

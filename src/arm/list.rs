@@ -151,8 +151,13 @@ fn read_page(reply: &Reply, visit: &mut impl FnMut(Value)) -> Result<Option<Stri
 }
 
 /// The id of an object in a list.
-pub(super) fn id_of(item: &Value) -> Option<ResourceId> {
+fn id_of(item: &Value) -> Option<ResourceId> {
     item.get("id")?.as_str()?.parse().ok()
+}
+
+/// An object's lower-case name and its JSON text, which takes a tenth of the memory.
+pub(super) fn named_text(item: &Value) -> Option<(String, Box<str>)> {
+    Some((id_of(item)?.name().to_lowercase(), item.to_string().into()))
 }
 
 impl Client {

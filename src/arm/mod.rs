@@ -3,6 +3,7 @@
 //! Every call takes a [`Deadline`] and retries what is worth retrying until it passes.
 
 mod advice;
+mod bulk;
 mod client;
 mod cloud;
 mod deadline;

@@ -71,6 +71,17 @@ impl Operation {
 impl Client {
     /// Waits until an operation ends.
     pub async fn finish(&self, operation: &Operation, deadline: &Deadline) -> Result<(), Error> {
+        let pause = self.pause(operation).max(operation.retry_after.unwrap_or_default());
+        self.follow(operation, pause, deadline).await
+    }
+
+    /// Polls an operation, for the first time after `pause`.
+    async fn follow(
+        &self,
+        operation: &Operation,
+        mut pause: Duration,
+        deadline: &Deadline,
+    ) -> Result<(), Error> {
         let Some(link) = operation.status_link.as_ref().or(operation.result_link.as_ref()) else {
             return self.watch_object(operation, deadline).await;
         };
@@ -82,11 +93,12 @@ impl Client {
         if operation.method == Method::DELETE && !has_status {
             call.policy = RetryPolicy::for_result;
         }
-        let mut asked_pause = operation.retry_after;
         loop {
-            deadline.sleep(self.pause(operation).max(asked_pause.unwrap_or_default())).await?;
+            deadline.sleep(pause).await?;
             match self.send(&mut call, deadline, decode).await {
-                Ok(Progress::Running { retry_after }) => asked_pause = retry_after,
+                Ok(Progress::Running { retry_after }) => {
+                    pause = self.pause(operation).max(retry_after.unwrap_or_default())
+                }
                 Ok(Progress::Succeeded { took }) => {
                     self.shared.durations.lock().extend(took.map(|took| (operation.kind(), took)));
                     return Ok(());
@@ -104,24 +116,38 @@ impl Client {
         }
     }
 
-    /// Like [`finish`](Self::finish), for a caller that wants the object next. When reads are
-    /// scarce, a new object that is ready in the usual time is returned, for one read and not two.
+    /// Like [`finish`](Self::finish), for a caller that wants the object next. A new object is
+    /// returned if a list that serves many creates shows it ready. So is one that is ready in the
+    /// usual time when reads are scarce, for one read and not two.
     pub async fn finish_with_object(
         &self,
         operation: &Operation,
         deadline: &Deadline,
     ) -> Result<Option<Value>, Error> {
+        let id = &operation.id;
+        let crowd = self.crowd(id).filter(|_| operation.creates);
+        let mut looks = 0;
         // After an update, a stale copy would also say `Succeeded`.
-        if operation.creates && self.usual_time_if_scarce(operation).is_some() {
-            for _ in 0..LOOKS_AT_NEW_OBJECT {
-                let asked_pause = operation.retry_after.unwrap_or_default();
-                deadline.sleep(self.pause(operation).max(asked_pause)).await?;
-                let Some(object) = self.poll(&operation.id, deadline).await? else { break };
-                match provisioning_state(&object) {
-                    state if is_success(state) => return Ok(Some(object)),
-                    state if is_failure(state) => break,
-                    _ => {}
-                }
+        while operation.creates
+            && (crowd.is_some() || self.usual_time_if_scarce(operation).is_some())
+        {
+            let asked_pause = operation.retry_after.unwrap_or_default();
+            deadline.sleep(self.pause(operation).max(asked_pause)).await?;
+            let mut object = match &crowd {
+                Some(crowd) => self.listed_with(crowd, id, deadline).await?,
+                None => None,
+            };
+            if object.is_none()
+                && looks < LOOKS_AT_NEW_OBJECT
+                && self.usual_time_if_scarce(operation).is_some()
+            {
+                looks += 1;
+                object = self.poll(id, deadline).await?;
+            }
+            match object.as_ref().map(provisioning_state) {
+                Some(state) if is_success(state) => return Ok(object),
+                Some(state) if !is_failure(state) => {}
+                _ => return self.follow(operation, Duration::ZERO, deadline).await.map(|()| None),
             }
         }
         self.finish(operation, deadline).await.map(|()| None)
@@ -136,7 +162,9 @@ impl Client {
 
     fn usual_time_if_scarce(&self, operation: &Operation) -> Option<Duration> {
         let usual = self.shared.durations.lock().get(&operation.kind()).copied();
-        usual.filter(|_| self.shared.pacer.reads_are_scarce(operation.id.subscription()))
+        let Operation { id, creates, .. } = operation;
+        let will_be_scarce = *creates && self.is_one_of_many(id);
+        usual.filter(|_| will_be_scarce || self.shared.pacer.reads_are_scarce(id.subscription()))
     }
 
     /// Reads the outcome from the object, for an operation that cannot be read itself.

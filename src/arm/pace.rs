@@ -60,6 +60,7 @@ impl Pacer {
             Lane::Poll => (&bucket.poll_queue, KEPT_FROM_POLLS),
             _ => (&bucket.queue, 0.0),
         };
+        let _waiting = Arc::clone(&bucket.waiting);
         let _first_in_line = queue.lock().await;
         loop {
             let taken = bucket.level.lock().take(kept, Instant::now());
@@ -78,6 +79,11 @@ impl Pacer {
         level.tokens < level.limit.size / 2.0
     }
 
+    /// How many of the subscription's writes are waiting for their turn.
+    pub fn queued_writes(&self, subscription: &str) -> usize {
+        Arc::strong_count(&self.bucket(subscription, Lane::Write).waiting) - 1
+    }
+
     fn bucket(&self, subscription: &str, lane: Lane) -> Arc<Bucket> {
         let limit = lane.limit();
         let mut buckets = self.buckets.lock();
@@ -91,12 +97,19 @@ struct Bucket {
     // These locks are fair, which makes each a first-come, first-served line.
     queue: tokio::sync::Mutex<()>,
     poll_queue: tokio::sync::Mutex<()>,
+    /// Each request in either line holds a reference to this.
+    waiting: Arc<()>,
 }
 
 impl Bucket {
     fn new(limit: Limit) -> Self {
         let level = Mutex::new(Level::new(limit, Instant::now()));
-        Self { level, queue: Default::default(), poll_queue: Default::default() }
+        Self {
+            level,
+            queue: Default::default(),
+            poll_queue: Default::default(),
+            waiting: Arc::default(),
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::list::{Pages, id_of};
+use super::list::{Pages, named_text};
 use super::{Client, Collection, Deadline, Error, ResourceId};
 
 /// So many children are read singly before a list is begun.
@@ -19,7 +19,7 @@ const PAGES_PER_REFRESH: usize = 2;
 const PAGE_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// The parent, the collection's name and the API version.
-type Key = (ResourceId, String, Arc<str>);
+pub(super) type Key = (ResourceId, String, Arc<str>);
 
 #[derive(Default)]
 pub(super) struct Listings {
@@ -63,10 +63,7 @@ impl Listing {
                 return serde_json::from_str(&text).ok();
             }
             let pages = self.pages.as_mut().filter(|pages| pages.count() < allowed)?;
-            let keep = |item: Value| {
-                let name = id_of(&item).map(|id| id.name().to_lowercase());
-                self.unclaimed.extend(name.map(|name| (name, item.to_string().into())));
-            };
+            let keep = |item: Value| self.unclaimed.extend(named_text(&item));
             match pages.read_next(client, &deadline.limited_to(PAGE_TIMEOUT), keep).await {
                 Ok(()) if pages.is_done() => self.pages = None,
                 Ok(()) => {}

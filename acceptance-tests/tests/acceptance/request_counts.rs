@@ -114,3 +114,26 @@ fn a_command_that_needs_no_cloud_sends_nothing() {
     tf.plan().assert_changes(&[("aksfleet_fleet.test", Action::Create)]);
     assert!(emulator.requests().is_empty());
 }
+
+#[test]
+fn many_joins_are_followed_through_their_list() {
+    let scenario = "fleets = [{ name = 'fleet1', members = 1 }]\nholds = [{ on = 'operation' }]
+        faults = [{ effect = 'operation_fails', path = '*/m7', message = 'No agent' }]";
+    let Some((emulator, tf)) = on_emulator(scenario) else { return };
+    let mut apply = tf.config(MEMBERS).edit("COUNT", "31").start_apply(&["-parallelism=40"]);
+    apply.wait_for("30 joins", || emulator.held().len() == 30);
+    emulator.clear_requests();
+    apply.wait_for("three passes", || pages(&emulator) >= 3);
+    // The first few may have begun before there were many, and those are followed singly.
+    let mut polled: Vec<_> =
+        emulator.requests().into_iter().filter(|it| it.kind == "poll").map(|it| it.path).collect();
+    polled.sort();
+    polled.dedup();
+    assert!(polled.len() <= 10, "{polled:?}");
+
+    emulator.release();
+    let output = apply.wait();
+    output.assert_error_count(2).assert_error("member \"m0\" already exists");
+    output.assert_error("member \"m7\"").and("No agent");
+    assert_eq!(tf.attributes(r#"aksfleet_member.all["m30"]"#)["provisioning_state"], "Succeeded");
+}

@@ -64,5 +64,7 @@ fn join(mut bench: Bench) {
     let least = floor.max(planning + writing + 2.0 * OPERATION_SECONDS);
     let unit = format!("times the {least:.1} s that the limits and Terraform allow");
     bench.report.figure(&work, &unit, joined.seconds / least, Target::AtMost(1.3));
+    let allowed = Target::AtMost(2.2 * bench.members as f64);
+    bench.report.figure(&work, "requests", joined.requests, allowed);
     bench.memory(&work, joined);
 }

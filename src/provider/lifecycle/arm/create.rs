@@ -45,7 +45,10 @@ impl Objects {
         // The PUT is conditional too, but the service has never been seen to enforce that.
         let is_staying_or_gone =
             |body: Option<&Json>| body.is_none_or(|body| Phase::of_body(body) != Phase::Deleting);
-        let existing = azure.arm.wait_until(&id, &azure.deadline, is_staying_or_gone).await;
+        let existing = match azure.arm.is_known_to_be_free(&id) {
+            true => Ok(None),
+            false => azure.arm.wait_until(&id, &azure.deadline, is_staying_or_gone).await,
+        };
         if existing.map_err(failed_to("create", &id))?.is_some() {
             return Err(already_exists.into());
         }
