@@ -83,3 +83,35 @@ fn an_inventory_after_an_upgrade_in_the_same_apply_shows_it() {
     assert_eq!(last["state"], "Completed");
     assert!(last["completed_at"].is_string());
 }
+
+#[test]
+fn a_gate_names_its_approver() {
+    let Some((emulator, tf)) = in_process::on_emulator(&fleet_of(1)) else { return };
+    join(&emulator, "prod", &cluster_id("prod"));
+    let stage = json!({ "name": "prod", "groups": [{ "name": "all" }], "beforeGates": [{ "type": "Approval" }] });
+    let update = json!({ "upgrade": { "type": "NodeImageOnly" } });
+    let run = json!({ "managedClusterUpdate": update, "strategy": { "stages": [stage] } });
+    emulator.put("updateRuns/june", json!({ "properties": run }));
+    tf.config(
+        r#"resource "aksfleet_update_run_execution" "test" { update_run_id = "${local.fleet_id}/updateRuns/june" }
+        data "aksfleet_gates" "test" {
+          update_run_id = aksfleet_update_run_execution.test.update_run_id
+          depends_on    = [aksfleet_update_run_execution.test]
+        }"#,
+    );
+    let gate = || {
+        tf.apply();
+        tf.attributes("data.aksfleet_gates.test")["gates"][0].clone()
+    };
+    let pending = gate();
+    assert_eq!(
+        [&pending["state"], &pending["last_modified_by"]],
+        [&json!("Pending"), &Value::Null]
+    );
+
+    let approval = json!({ "properties": { "state": "Completed" } });
+    emulator.patch(&format!("gates/{}", pending["name"].as_str().unwrap()), approval);
+    let approved = gate();
+    assert_eq!(approved["last_modified_by"], CLIENT_ID);
+    assert!(approved["last_modified_at"].is_string());
+}
