@@ -226,8 +226,10 @@ pub struct Echo {
 #[derive(Clone, Copy, Default, Deserialize, PartialEq)]
 #[serde(rename_all = "snake_case")]
 pub enum IdCase {
+    /// Cluster ids come back with `resourcegroups`, as AKS spells them.
     #[default]
-    Recorded,
+    #[serde(alias = "recorded")]
+    Aks,
     Lower,
     Upper,
 }

@@ -41,6 +41,28 @@ fn the_rollouts_guide_can_be_followed() {
 }
 
 #[test]
+fn the_guide_to_finding_clusters_can_be_followed() {
+    let guide = "docs/guides/finding-clusters.md";
+    let page = std::fs::read_to_string(checkout().join(guide)).unwrap();
+    let scenario = page.split("```").find_map(|block| block.strip_prefix("toml")).unwrap();
+    let Some((emulator, tf)) = on_emulator(scenario) else { return };
+    tf.bare().config(&hcl_in(guide).concat()).converge().assert_no_warnings();
+
+    let members = emulator.list(&format!("{}/members", fleet_id("prod")));
+    let [canary, second, old] = &members[..] else { panic!("{members:?}") };
+    assert_eq!([&canary["properties"]["group"], &old["properties"]["group"]], ["canary", "last"]);
+    let versions = json!({ "1.29.15": [old["name"]], "1.32.5": [canary["name"], second["name"]] });
+    assert_eq!(tf.output("versions"), versions);
+    assert_eq!(
+        tf.output("need_attention"),
+        json!({ "unsupported": [old["name"]], "unreadable": [] })
+    );
+
+    emulator.scenario("clusters = [{ name = 'shop-1', access = 'forbidden' }]");
+    tf.plan_fails().assert_error("Fewer production clusters");
+}
+
+#[test]
 fn the_readme_upgrades_both_clusters_in_one_apply() {
     let Some((emulator, tf)) = on_emulator("") else { return };
     let clusters = json!({ "canary": cluster_id("a"), "prod": cluster_id("b") });

@@ -14,10 +14,12 @@ from azure.core.credentials import AccessToken
 from azure.core.exceptions import HttpResponseError
 from azure.mgmt.containerservice import ContainerServiceClient
 from azure.mgmt.containerservicefleet import ContainerServiceFleetMgmtClient, models
+from azure.mgmt.hybridkubernetes import ConnectedKubernetesClient
 
 URL = os.environ["AKSFLEET_EMULATOR_URL"]
 CA_FILE = os.environ["SSL_CERT_FILE"]
 SUBSCRIPTION = os.environ["ARM_SUBSCRIPTION_ID"]
+OTHER_SUBSCRIPTION = "00000000-0000-0000-0000-00000000000b"
 GROUP = "rg-fleet"
 FLEET = (GROUP, "sdk")
 CLUSTERS = f"/subscriptions/{SUBSCRIPTION}/resourceGroups/{GROUP}/providers/Microsoft.ContainerService/managedClusters"
@@ -49,6 +51,7 @@ OPTIONS: dict[str, Any] = {
 }
 client = ContainerServiceFleetMgmtClient(SecretCredential(), SUBSCRIPTION, URL, **OPTIONS)
 aks = ContainerServiceClient(SecretCredential(), SUBSCRIPTION, URL, **OPTIONS)
+arc = ConnectedKubernetesClient(SecretCredential(), SUBSCRIPTION, URL, **OPTIONS)
 
 
 def modelled(reply: Reply) -> Reply:
@@ -82,6 +85,32 @@ def wait_for_run(state: str) -> models.UpdateRunStatus:
             return status
         assert time.monotonic() < deadline, status
         time.sleep(0.01)
+
+
+def find_clusters() -> None:
+    found = modelled(list(aks.managed_clusters.list()))
+    assert [cluster.name for cluster in found] == ["found-0", "found-2", "found-4"]
+    assert [cluster.location for cluster in found] == ["westeurope", "eastus", "eastus"]
+    assert found[0].node_provisioning_profile.mode == "Auto"
+    assert [cluster.name for cluster in aks.managed_clusters.list_by_resource_group("rg-b")] == ["found-4"]
+    elsewhere = ContainerServiceClient(SecretCredential(), OTHER_SUBSCRIPTION, URL, **OPTIONS)
+    assert len(list(elsewhere.managed_clusters.list())) == 3
+
+    [edge] = modelled(list(arc.connected_cluster.list_by_subscription()))
+    assert [cluster.id for cluster in arc.connected_cluster.list_by_resource_group(GROUP)] == [edge.id]
+    assert modelled(arc.connected_cluster.get(GROUP, "edge")).kubernetes_version == "1.32.5"
+
+
+def read_versions() -> None:
+    def minors(region: str) -> dict[str | None, Any]:
+        versions = modelled(aks.managed_clusters.list_kubernetes_versions(region)).values_property
+        return {minor.version: minor for minor in versions or []}
+
+    usual = minors("westeurope")
+    assert usual["1.34"].is_preview and not usual["1.33"].is_preview
+    assert usual["1.30"].capabilities.support_plan == ["AKSLongTermSupport"]
+    assert usual["1.32"].patch_versions["1.32.5"].upgrades == ["1.32.7", "1.33.0", "1.33.2"]
+    assert list(minors("eastus")) == ["1.32"]
 
 
 def create_fleet() -> None:
@@ -216,5 +245,7 @@ def delete_everything() -> None:
 
 if __name__ == "__main__":
     notice_a_stray_field()
+    find_clusters()
+    read_versions()
     for step in (create_fleet, join_members, place_namespace, roll_out, generate_run, delete_everything):
         step()

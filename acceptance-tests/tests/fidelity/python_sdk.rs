@@ -8,6 +8,21 @@ fn microsofts_python_sdk_drives_a_fleet_through_a_rollout() {
     let emulator = Emulator::start(
         r#"
         page_size = 2
+        long_term_versions = ["1.30"]
+        preview_versions = ["1.34"]
+        regions.eastus.kubernetes_versions = ["1.32.5"]
+        [[existing_clusters]]
+        name = "found-{i}"
+        count = 6
+        subscriptions = ["00000000-0000-0000-0000-000000000001", "00000000-0000-0000-0000-00000000000b"]
+        resource_groups = ["rg-a", "rg-b", "rg-a"]
+        locations = ["westeurope", "eastus", "eastus"]
+        [[existing_clusters]]
+        name = "edge"
+        arc = true
+        [[clusters]]
+        name = "found-0"
+        node_auto_provisioning = true
         [[clusters]]
         name = "a"
         tags = { team = "a" }

@@ -34,7 +34,7 @@ pub(super) fn apply(echo: &Echo, kind: Kind, body: &mut Value) {
     if echo.empty_collections {
         fill_empty_collections(kind, body);
     }
-    if echo.id_case != IdCase::Recorded {
+    if echo.id_case != IdCase::Aks {
         respell_ids(echo.id_case, body);
     }
 }

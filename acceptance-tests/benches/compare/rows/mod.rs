@@ -1,6 +1,7 @@
 //! The work that is measured, and its targets. To add rows, list a file's `ROWS` in [`all`].
 
 mod applies;
+mod clusters;
 mod growth;
 mod placements;
 mod plans;
@@ -20,5 +21,7 @@ pub struct Row {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Row> {
-    [plans::ROWS, applies::ROWS, runs::ROWS, placements::ROWS, growth::ROWS].into_iter().flatten()
+    [plans::ROWS, applies::ROWS, runs::ROWS, clusters::ROWS, placements::ROWS, growth::ROWS]
+        .into_iter()
+        .flatten()
 }

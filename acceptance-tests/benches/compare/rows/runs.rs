@@ -5,14 +5,14 @@ use std::fs;
 use acceptance_tests::fleet_id;
 
 use super::Row;
-use crate::bench::{ARM_LIMITS, Bench, EMPTY_PLAN};
+use crate::bench::Bench;
 use crate::report::Target;
 use crate::stack::Contender::Aksfleet;
 use crate::stack::{FIRST_FLEET, STAGE, UPDATE, existing_fleets};
 
 pub const ROWS: &[Row] = &[Row {
     name: "run",
-    about: "A run that reaches 1,000 members: its refresh and state, rollout_plan and readiness",
+    about: "A run that reaches 1,000 members: its refresh and state, and rollout_plan",
     runs: 3,
     members: 1000,
     measure: large_run,
@@ -34,24 +34,14 @@ fn large_run(bench: Bench) {
              )
            }}"#
     );
-    let readiness = format!(
-        r#"data "aksfleet_upgrade_readiness" "all" {{
-             {fleet}
-             kubernetes_version = "1.33.2"
-           }}"#
-    );
-    let configs =
-        [("Refresh a run", run), ("List and rollout_plan", rollout_plan), ("Readiness", readiness)];
+    let configs = [("Refresh a run", run), ("List and rollout_plan", rollout_plan)];
     let stacks = configs.map(|(work, config)| {
         let tf = Aksfleet.workspace(&bench.emulator);
         tf.config(&config).apply();
         (format!("{work}, {} members", bench.members), tf)
     });
     bench.alternate(&stacks);
-    let [(_, run), _, (work, readiness)] = &stacks;
-    bench.emulator.scenario(ARM_LIMITS);
-    let limited = bench.sample(readiness, EMPTY_PLAN);
-    bench.report.runs(&format!("{work}, 80 ms and ARM's limits"), Aksfleet, &[limited]);
+    let [(_, run), _] = &stacks;
 
     let state = fs::metadata(run.path("terraform.tfstate")).expect("a state file");
     let work = format!("State of a run, {} members", bench.members);

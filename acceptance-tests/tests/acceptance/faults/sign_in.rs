@@ -220,7 +220,8 @@ fn a_401_renews_once_and_reads_the_token_file_again() {
 
 #[test]
 fn an_apply_outlives_its_token_with_a_new_assertion() {
-    let Some((emulator, tf)) = members_in_process("sign_in.token_lifetime_seconds = 8", &["a"]) else {
+    let Some((emulator, tf)) = members_in_process("sign_in.token_lifetime_seconds = 8", &["a"])
+    else {
         return;
     };
     tf.env_remove("ARM_CLIENT_SECRET").env("ARM_USE_OIDC", "true");
