@@ -109,7 +109,6 @@ impl Region {
         let current = cluster.version.filter(|current| self.has_plan(*current, cluster.plan))?;
         let upgrades = self.upgrades(current, cluster.plan)?;
         let is_settled = cluster.plan == SupportPlan::Community
-            || self.newest(target).is_none()
             || upgrades.iter().any(|upgrade| target.includes(upgrade.version));
         is_settled.then_some(upgrades)
     }
