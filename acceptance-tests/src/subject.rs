@@ -75,7 +75,9 @@ impl Subject<'_> {
         assert_original();
 
         cloud.delete(&copies[0].path);
-        tf.plan().assert_changes(&[(addresses[0], Action::Create)]);
+        // A deleted run stays in state, since a create would set off whatever starts it.
+        let remake = if self.collection == "updateRuns" { Action::Update } else { Action::Create };
+        tf.plan().assert_changes(&[(addresses[0], remake)]);
         tf.destroy();
         copies.iter().for_each(|copy| assert_eq!(cloud.get_opt(&copy.path), None));
     }

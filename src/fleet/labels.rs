@@ -113,6 +113,12 @@ impl Labels {
         Self { values, complete: false }
     }
 
+    /// These labels once a user has set `own`. The service's stay as they are.
+    pub fn with_own(&self, mut own: BTreeMap<String, String>) -> Self {
+        own.extend(self.values.clone().into_iter().filter(|(key, _)| is_service_label(key)));
+        Self { values: own, complete: self.complete }
+    }
+
     /// Looks up one label.
     pub fn get(&self, key: &str) -> Lookup<'_> {
         match self.values.get(key) {

@@ -25,8 +25,12 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 
 /// The start of `text`, for a message about input that may be of any length.
 pub(super) fn excerpt(text: &str) -> String {
-    const SHOWN: usize = 80;
-    let mut shown: String = text.chars().take(SHOWN).collect();
+    start_of(text, 80)
+}
+
+/// At most so many characters of `text`, with a mark where it was cut.
+pub fn start_of(text: &str, characters: usize) -> String {
+    let mut shown: String = text.chars().take(characters).collect();
     if shown.len() < text.len() {
         shown.push_str("...");
     }

@@ -57,6 +57,39 @@ pub struct EmptyGroup {
     pub nearest: Option<String>,
 }
 
+/// Where a member is upgraded. How the service names the group of a stage that has none is not
+/// known, so that has no name here.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Place {
+    pub stage: String,
+    pub group: Option<String>,
+}
+
+impl Strategy {
+    /// Each place that takes a member, in order, by the member's name. `None` if labels that were
+    /// not given could change that.
+    pub fn places(&self, members: &[Member]) -> Option<BTreeMap<String, Vec<Place>>> {
+        let plan = Some(plan(members, &self.stages)).filter(|it| it.undetermined.is_empty())?;
+        let mut places = BTreeMap::<_, Vec<_>>::new();
+        for stage in plan.stages {
+            for group in stage.groups {
+                let place = self.place(&stage.name, &group.name);
+                group
+                    .members
+                    .into_iter()
+                    .for_each(|it| places.entry(it).or_default().push(place.clone()));
+            }
+        }
+        Some(places)
+    }
+
+    /// The place of a member that a run of this strategy shows in this stage and group.
+    pub fn place(&self, stage: &str, group: &str) -> Place {
+        let has_groups = self.stages.iter().any(|it| it.own.name == stage && !it.groups.is_empty());
+        Place { stage: stage.to_owned(), group: has_groups.then(|| group.to_owned()) }
+    }
+}
+
 /// Resolves `stages` against `members`, whose names must be distinct. With no stages, every member
 /// is in the service's default stage.
 pub fn plan(members: &[Member], stages: &[Stage]) -> Plan {

@@ -239,3 +239,47 @@ mod by_label {
         Wrapper { by_label: it.clone() }.serialize(to)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::{any, prop_assert_eq, proptest};
+    use serde_json::json;
+
+    use super::*;
+    use crate::fleet::testing::seeded;
+
+    fn strategy(stages: Value) -> Strategy {
+        Strategy::from_arm(&json!({ "properties": { "strategy": { "stages": stages } } })).unwrap()
+    }
+
+    #[test]
+    fn the_outline_has_every_setting_but_the_defaults() {
+        let schedule = json!({ "startDay": "Monday", "startTime": "09:00", "utcOffset": "+01:00" });
+        let read = strategy(json!([
+            { "name": "a", "maxConcurrency": "50", "afterStageWaitInSeconds": 0, "beforeGates": null,
+              "groups": [{ "name": "x", "maxConcurrency": "1" }, { "name": "y", "maxAllowedFailures": "2" }] },
+            { "name": "b", "memberSelector": { "byLabel": "ring=1" }, "maxConcurrency": "25%",
+              "beforeGates": [{ "type": "ScheduledStart", "scheduledStartConfiguration": schedule }],
+              "afterGates": [{ "type": "Approval" }], "afterStageWaitInSeconds": 60 },
+        ]));
+        let second = "b (ring=1; 25% at a time; start on Monday 09:00 +01:00 before; approval after; wait 60 s)";
+        assert_eq!(read.outline(), ["a: x, y (2 may fail)", second]);
+        assert_eq!(Strategy::deserialize(json!(read)).unwrap(), read);
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn a_gate_is_missing_where_the_other_has_fewer(counts in vec(any::<[bool; 2]>(), 0..5)) {
+            let [ours, theirs] = [0, 1].map(|side| {
+                strategy(counts.iter().enumerate().map(|(n, has)| {
+                    json!({ "name": n.to_string(), "afterGates": vec![json!({}); usize::from(has[side])] })
+                }).collect())
+            });
+            let expected = counts.iter().filter(|has| has[0] && !has[1]).count();
+            prop_assert_eq!(ours.gates_missing_from(&theirs).len(), expected);
+        }
+    }
+}

@@ -7,9 +7,11 @@ mod state;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod update;
 
 use std::fmt;
 
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -17,6 +19,7 @@ pub use gate::Gate;
 pub use progress::Event;
 pub use skip::{Skip, SkipKind, Standing};
 pub use state::State;
+pub use update::ClusterUpdate;
 
 use super::rollout::{GateKind, Position, Strategy, Timing};
 
@@ -25,6 +28,7 @@ use super::rollout::{GateKind, Position, Strategy, Timing};
 pub struct Run {
     tree: tree::Run,
     gates: Vec<Gate>,
+    update: ClusterUpdate,
 }
 
 /// A status tree whose shape is not the API's.
@@ -51,12 +55,39 @@ impl Run {
         let properties = &body["properties"];
         let tree = Option::<tree::Run>::deserialize(&properties["status"])?.unwrap_or_default();
         let gates = gate::collect(&tree, &Strategy::from_arm(body).unwrap_or_default());
-        Ok(Self { tree, gates })
+        Ok(Self { tree, gates, update: ClusterUpdate::from_arm(body) })
     }
 
     /// The state of the run as a whole. `Completed` can hide failed members.
     pub fn state(&self) -> &State {
         &self.tree.status.state
+    }
+
+    pub fn update(&self) -> &ClusterUpdate {
+        &self.update
+    }
+
+    pub fn started_at(&self) -> Option<Timestamp> {
+        self.tree.status.started_at()
+    }
+
+    /// Whether this can be a later snapshot of `earlier`, and not another run under its name.
+    /// Whether a resume moves the start time is not known.
+    pub fn continues(&self, earlier: &Self) -> bool {
+        let times = self.started_at().zip(earlier.started_at());
+        let has_restarted = earlier.state().is_moving() && times.is_some_and(|(a, b)| a != b);
+        let mut opened = earlier.gates.iter().filter(|gate| gate.id.is_some());
+        *earlier.state() == State::NotStarted
+            || (*self.state() != State::NotStarted
+                && self.update == earlier.update
+                && !has_restarted
+                && opened.all(|old| self.gates.iter().any(|gate| gate.id == old.id)))
+    }
+
+    /// The members that it is upgrading, or would upgrade if it went on.
+    pub fn remaining_members(&self) -> Vec<RunMember> {
+        let remains = |it: &RunMember| !it.state.has_ended() && !self.state().has_ended();
+        self.members().into_iter().filter(remains).collect()
     }
 
     /// The service's own words on why the run failed or is held: the run's, else those of the

@@ -37,7 +37,7 @@ impl Run {
             GateKind::ScheduledStart(time) => format!("the {gate}, which is scheduled for {time}"),
         });
         let waits = self.tree.stages.iter().filter_map(|stage| {
-            let wait = stage.wait.as_ref().filter(|wait| wait.status.state.is_under_way())?;
+            let wait = stage.wait.as_ref().filter(|wait| wait.status.state.is_moving())?;
             Some(format!("the end of the {}", wait_subject(stage, wait)))
         });
         let members = self.members();

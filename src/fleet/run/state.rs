@@ -35,9 +35,14 @@ impl State {
         }
     }
 
-    /// Whether it has started and has not come to rest.
+    /// Whether it is not known to be at rest. So a state that we do not know counts as busy.
     pub fn is_under_way(&self) -> bool {
-        matches!(self, Self::Running | Self::Pending | Self::Stopping)
+        !self.needs_start() && !self.has_ended()
+    }
+
+    /// Whether it is going on, and so can be stopped or let through a gate.
+    pub fn is_moving(&self) -> bool {
+        matches!(self, Self::Running | Self::Pending)
     }
 
     /// Whether it moves only if someone starts or resumes it.

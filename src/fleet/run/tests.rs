@@ -145,3 +145,31 @@ proptest! {
         );
     }
 }
+
+#[test]
+fn a_state_that_we_do_not_know_is_under_way() {
+    let paused = run_of("Paused", vec![node("a", "Completed"), node("b", "Parked")]);
+    assert!(paused.state().is_under_way() && !paused.state().is_moving());
+    assert_eq!(Vec::from_iter(paused.remaining_members().into_iter().map(|it| it.name)), ["b"]);
+    assert!(Run::default().state().is_under_way());
+}
+
+#[test]
+fn a_new_run_under_the_same_name_does_not_continue_the_old_one() {
+    let at = |state: &str, time: &str, version: &str| {
+        let status =
+            json!({ "status": { "state": state, "startTime": format!("2026-01-01T{time}:00Z") } });
+        let update = json!({ "upgrade": { "type": "Full", "kubernetesVersion": version } });
+        Run::from_arm(
+            &json!({ "properties": { "status": status, "managedClusterUpdate": update } }),
+        )
+        .unwrap()
+    };
+    let running = at("Running", "09:00", "1.33");
+    assert!(at("Completed", "09:00", "1.33").continues(&running));
+    assert!(at("Running", "10:00", "1.33").continues(&at("Stopped", "09:00", "1.33")));
+    assert!(!at("Running", "10:00", "1.33").continues(&running));
+    assert!(!at("Running", "09:00", "1.34").continues(&running));
+    assert!(!at("NotStarted", "09:00", "1.33").continues(&running));
+    assert!(!run_of("Pending", Vec::new()).continues(&gated(Value::Null)));
+}

@@ -1,5 +1,6 @@
 //! A run's `properties.status`, as ARM writes it.
 
+use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::State;
@@ -81,10 +82,11 @@ pub struct Wait {
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Status {
     #[serde(deserialize_with = "or_default")]
     pub state: State,
+    start_time: Option<String>,
     error: Option<Error>,
 }
 
@@ -116,6 +118,10 @@ impl Member {
 }
 
 impl Status {
+    pub fn started_at(&self) -> Option<Timestamp> {
+        self.start_time.as_ref()?.parse().ok()
+    }
+
     pub fn error_text(&self) -> Option<String> {
         self.error.as_ref().map(Error::text).filter(|text| !text.is_empty())
     }

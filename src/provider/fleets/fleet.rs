@@ -5,12 +5,12 @@ use serde_json::Value as Json;
 
 use super::{hub_profile, identity};
 use crate::arm::{Collection, Phase, ResourceId};
+use crate::fleet::run::Run;
 use crate::plugin::Diagnostic;
 use crate::provider::lifecycle::{self, ArmType, Definition, Deletion, Parent, ResourcePlan};
 use crate::provider::schema::formats::Location;
 use crate::provider::schema::{Api, Field, Fields, ids};
 use crate::provider::session::errors::{failed_to, named, some_of};
-use crate::provider::session::runs::live_state;
 use crate::provider::session::{Azure, hub, tags};
 
 pub struct Fleet;
@@ -80,7 +80,8 @@ impl ArmType for Fleet {
         let Some(fleet) = fleet else { return Ok(()) };
         let has_hub = hub::has_hub(&fleet);
         let is_whole = Phase::of_body(&fleet) == Phase::Settled;
-        let is_under_way = |run: &Json| live_state(Some(run)).is_under_way();
+        let is_under_way =
+            |run: &Json| Run::from_arm(run).unwrap_or_default().state().is_under_way();
         let (members, runs, namespaces) = tokio::try_join!(
             names(azure, id, is_whole, ids::MEMBER, |_| true),
             names(azure, id, is_whole, ids::UPDATE_RUN, is_under_way),

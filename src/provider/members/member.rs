@@ -3,14 +3,21 @@
 use async_trait::async_trait;
 
 use super::membership::{self, MESH, MESH_PROFILE};
+use super::under_runs;
 use crate::arm::{Error, ResourceId};
 use crate::plugin::{Diagnostic, Diagnostics, Value};
-use crate::provider::lifecycle::{self, ArmState, ArmType, Definition, Parent};
+use crate::provider::lifecycle::{
+    self, ArmState, ArmType, Definition, Deletion, Parent, ResourcePlan,
+};
 use crate::provider::schema::formats::{AnyText, ArmId, LABEL_VALUE, Name, OWN_LABEL_KEY};
-use crate::provider::schema::{Api, Attribute, Field, Fields, OWN_LABELS, Text, ids};
+use crate::provider::schema::{Api, Attribute, Field, Fields, OWN_LABELS, Text, TextMap, ids};
+use crate::provider::session::pending::MemberCall;
 use crate::provider::session::{Azure, Session};
 
-const CLUSTER: Attribute<Text> = Attribute::new("kubernetes_cluster_id");
+pub const FLEET_ID: Attribute<Text> = Attribute::new("kubernetes_fleet_id");
+pub const CLUSTER: Attribute<Text> = Attribute::new("kubernetes_cluster_id");
+pub const GROUP: Attribute<Text> = Attribute::new("group");
+pub const LABELS: Attribute<TextMap> = Attribute::new("labels");
 
 pub struct Member;
 
@@ -24,7 +31,7 @@ impl ArmType for Member {
                           running.",
             resource_type: ids::MEMBER,
             longest_name: 50,
-            parent: Parent::Fleet("kubernetes_fleet_id"),
+            parent: Parent::Fleet(FLEET_ID.name),
             preview: false,
         }
     }
@@ -39,10 +46,10 @@ impl ArmType for Member {
             .arm("properties.clusterResourceId")
             .required()
             .forces_replacement(),
-            Field::text("group", Name(50), "The update group, by which a stage names its members.")
+            Field::text(GROUP, Name(50), "The update group, by which a stage names its members.")
                 .arm("properties.group"),
             Field::map(
-                "labels",
+                LABELS,
                 OWN_LABEL_KEY,
                 LABEL_VALUE,
                 "Labels, by which selectors choose members.",
@@ -65,9 +72,24 @@ impl ArmType for Member {
             )
             .arm("properties.labels")
             .computed(),
+            lifecycle::force_destroy(
+                "Whether the member may leave while a run that is under way has yet to upgrade it.",
+            ),
             mesh(),
             lifecycle::last_operation_error(),
         ])
+    }
+
+    fn during_call<'a>(&self, session: &'a Session) -> Option<MemberCall<'a>> {
+        Some(session.pending.member_call())
+    }
+
+    async fn modify_plan(&self, plan: &mut ResourcePlan<'_>) -> Result<(), Diagnostic> {
+        under_runs::plan_change(plan).await
+    }
+
+    async fn before_delete(&self, deletion: &mut Deletion<'_>) -> Result<(), Diagnostic> {
+        under_runs::guard_removal(deletion).await
     }
 
     async fn plan_delete(
@@ -76,6 +98,7 @@ impl ArmType for Member {
         prior: &ArmState,
         report: &mut Diagnostics,
     ) -> Result<(), Diagnostic> {
+        report.extend(under_runs::plan_removal(session, &prior.value).await);
         report.extend(membership::held_by_mesh(session, &prior.value).await);
         Ok(())
     }

@@ -4,6 +4,7 @@ pub mod argument;
 mod cluster_mesh_profile;
 mod member;
 mod membership;
+mod under_runs;
 
 use super::{Session, lifecycle};
 use crate::plugin::Provider;

@@ -2,9 +2,9 @@
 
 use async_trait::async_trait;
 
+use super::blocks::progress::{self, DISPLAY_NAME, GROUP, STAGE, TIMING};
 use super::blocks::run_status::STATE;
-use super::run::arguments::{DISPLAY_NAME, GROUP, RUN, STAGE, TIMING};
-use super::step::gate_exports;
+use super::run::arguments::RUN;
 use crate::arm::Collection;
 use crate::plugin::{DataSource, Diagnostic, Diagnostics, Path, Value};
 use crate::provider::schema::formats::{ArmId, OneOf};
@@ -39,7 +39,7 @@ impl Gates {
 }
 
 fn gate() -> Fields {
-    Fields::new(gate_exports()).and([
+    Fields::new(progress::gate_fields()).and([
         Field::output(NAME, "The name that the service gave it.").arm("name"),
         Field::output(STATE, "`Pending`, `Completed` or `Skipped`.").arm("properties.state"),
         Field::output(RUN, "Its run.").arm("properties.target.id"),

@@ -14,14 +14,15 @@ mod update_strategy;
 
 use super::{Session, lifecycle};
 use crate::plugin::Provider;
+use step::Steps;
 
 pub fn register(provider: &mut Provider<Session>) {
     lifecycle::register(provider, auto_upgrade_profile::AutoUpgradeProfile);
-    lifecycle::register(provider, update_run::UpdateRun);
+    lifecycle::register(provider, update_run::UpdateRun::default());
     lifecycle::register(provider, update_strategy::UpdateStrategy);
-    let resources = &mut provider.resources;
-    resources.add("aksfleet_gate_approval", Box::new(gate_approval::resource()));
-    resources.add("aksfleet_update_run_execution", Box::new(update_run_execution::resource()));
+    lifecycle::serve(provider, "aksfleet_gate_approval", Steps::new(gate_approval::Approval));
+    let executions = Steps::new(update_run_execution::Execution);
+    lifecycle::serve(provider, "aksfleet_update_run_execution", executions);
     provider.data_sources.add("aksfleet_gates", Box::new(gates::Gates::new()));
     provider.functions.add("rollout_plan", Box::new(rollout_plan::RolloutPlan));
     actions::register(provider);

@@ -1,43 +1,69 @@
 //! The lifecycle of a resource that moves a run and follows it, but has no object of its own.
 
+use std::collections::HashMap;
+
 use async_trait::async_trait;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
-use super::blocks::run_status;
-use super::run::{Rollout, arguments};
-use crate::arm::ResourceId;
-use crate::fleet::keyword::Keyword;
-use crate::fleet::run::{Gate, Run, RunMember};
-use crate::plugin::{Diagnostic, Diagnostics, Failure, Plan, Resource, Stored, Value};
-use crate::provider::schema::formats::AnyText;
-use crate::provider::schema::{Declared, Field, Fields, Timeout};
-use crate::provider::session::Session;
+use super::blocks::progress::{self, PENDING_GATES};
+use super::blocks::run_status::{DELETED, STATE, is_deleted, state_in};
+use super::run::arguments::{self, RUN};
+use super::run::scope::{SCOPE, Scope, UPGRADE};
+use super::run::{Rollout, preview};
+use crate::fleet::run::State as RunState;
+use crate::plugin::{Diagnostic, Failure, Value};
+use crate::provider::lifecycle::{Call, ResourcePlan, ResourceType, State};
+use crate::provider::schema::{Fields, Timeout, ids};
+use crate::provider::session::pending::Origin;
 
-const CREATE: Timeout = Timeout::new("create", arguments::DAY);
-const UPDATE: Timeout = Timeout::new("update", arguments::DAY);
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Private {
+    /// An update has failed. Unlike a create, that leaves no taint to say so.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unfinished: bool,
+    /// The run is deleted, so the apply only records the arguments.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    record_only: bool,
+    /// The run's state in the first half of a replacement, for the second half's plan.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaced_in: Option<String>,
+}
 
-/// The private state after an update that failed. Unlike a create, that leaves no taint to say so.
-const UNFINISHED: &[u8] = br#"{"unfinished":true}"#;
+pub type StepPlan<'a> = ResourcePlan<'a, Private>;
 
 /// What one such resource does to its run.
 #[async_trait]
-pub trait Step: Send + Sync {
+pub trait Step: Send + Sync + 'static {
     /// What the resource is for, in Markdown.
     const DESCRIPTION: &str;
 
-    /// Its arguments, and the exports that are its own.
+    /// Its arguments, and the computed fields that are its own. It has a `scope` with an `upgrade`.
     fn fields(&self) -> Fields;
 
-    /// Sets its own exports. `None` if the step is not, or is no longer, taken in this run.
-    fn export(&self, id: &ResourceId, run: &Run, state: Value) -> Option<Value>;
+    /// What tells it from the other steps of its kind in one run.
+    fn address(&self, _value: &Value) -> Option<String> {
+        Some(String::new())
+    }
+
+    /// Sets its own computed fields. `None` if the step is not, or is no longer, taken in this run.
+    fn export(&self, rollout: &Rollout<'_>, state: Value) -> Option<Value>;
 
     /// Whether the run's state, as last refreshed, calls for an apply.
-    fn is_due(&self, _prior: &Value, _config: &Value) -> bool {
+    fn is_due(&self, _plan: &mut StepPlan<'_>) -> bool {
         false
     }
 
-    /// Warnings for a plan that creates, updates or replaces the resource.
-    async fn plan_warnings(&self, session: &Session, prior: &Value, planned: &Value)
-    -> Diagnostics;
+    /// Plans a create, update or replacement. `earlier` is this step's last state in this run, even
+    /// if that is tainted, or else null.
+    async fn plan(&self, plan: &mut StepPlan<'_>, earlier: &Value);
+
+    /// The warning for a step that the run before had too, and now acts on another.
+    fn carries_over(&self, before: &Value, planned: &Value) -> Option<Diagnostic>;
+
+    /// Comments on a plan that does nothing, because the run is deleted.
+    fn plan_without_run(&self, _plan: &mut StepPlan<'_>) {}
 
     /// Takes the step. `prior` is null in a create.
     async fn take(
@@ -47,52 +73,84 @@ pub trait Step: Send + Sync {
         planned: &Value,
     ) -> Result<(), Diagnostic>;
 
-    /// Hears of a delete, which does nothing to the run.
-    fn forget(&self, _prior: &Value) {}
+    /// The arguments to keep after an update that failed, so that the next plan shows it again.
+    fn after_failure(&self, _rollout: &Rollout<'_>, prior: &Value, _planned: &Value) -> Value {
+        prior.clone()
+    }
 }
 
-/// A [`Step`] as a resource.
-pub struct StepResource<S> {
+/// The resources of one kind of [`Step`].
+pub struct Steps<S> {
     step: S,
-    fields: Fields,
+    /// The states that were refreshed or deleted and have no successor yet. The CLI plans the
+    /// successor of a replaced or tainted resource as if nothing had been there.
+    predecessors: Mutex<HashMap<String, Value>>,
 }
 
-impl<S: Step> StepResource<S> {
+impl<S: Step> Steps<S> {
     pub fn new(step: S) -> Self {
-        let timeouts = Timeout::block(&[CREATE, Timeout::READ, UPDATE]);
-        Self { fields: step.fields().and(progress_fields()).and([timeouts]), step }
+        Self { step, predecessors: Mutex::default() }
     }
 
-    /// `arguments` with every export as `run` has it.
-    fn state(&self, id: &ResourceId, run: &Run, arguments: &Value) -> Option<Value> {
-        let names = |members: Vec<RunMember>| {
-            let mut names: Vec<_> = members.into_iter().map(|member| member.name).collect();
-            names.sort();
-            Value::list(names)
-        };
+    fn key(&self, value: &Value) -> Option<String> {
+        Some(format!("{} {}", ids::known(value, RUN)?, self.step.address(value)?).to_lowercase())
+    }
+
+    fn remember(&self, state: &Value) {
+        self.predecessors.lock().extend(self.key(state).map(|key| (key, state.clone())));
+    }
+
+    fn state(&self, rollout: &Rollout<'_>, arguments: &Value) -> Option<Value> {
         let mut state = arguments.clone();
-        state.set("state", run.state().as_str());
-        state.set("failed_members", names(run.failed_members()));
-        state.set("skipped_members", names(run.skipped_members()));
-        state.set("pending_gates", Value::list(run.open_gates().map(pending_gate)));
-        self.step.export(id, run, state)
+        progress::export(rollout.run(), &mut state);
+        self.step.export(rollout, state)
+    }
+
+    /// This step's last state, if it is about the very run that the plan has.
+    fn earlier(&self, plan: &StepPlan<'_>) -> Option<Value> {
+        let key = self.key(&plan.planned)?;
+        let earlier = match plan.prior.is_null() {
+            true => self.predecessors.lock().get(&key).cloned()?,
+            false => Some(plan.prior.clone()).filter(|it| self.key(it).as_ref() == Some(&key))?,
+        };
+        let written = plan.session.pending.run(&ids::known(&earlier, RUN)?);
+        match written.map(|run| run.origin) {
+            Some(Origin::Requested) => None,
+            Some(Origin::Restored) if has_started(&earlier) => Some(deleted(earlier)),
+            _ => Some(earlier),
+        }
+    }
+
+    /// Warns of what the resource did for another run, if the plan gives it a new one.
+    fn warn_of_carry_over(&self, plan: &mut StepPlan<'_>) {
+        let mut before = vec![plan.prior.clone()];
+        if plan.prior.is_null() {
+            // A tainted resource is not known by its run, as that is what changes.
+            before = self.predecessors.lock().values().cloned().collect();
+        }
+        before.retain(|it| RUN.of(it) != RUN.of(&plan.planned));
+        plan.report.extend(before.iter().find_map(|it| self.step.carries_over(it, &plan.planned)));
     }
 
     async fn apply(
         &self,
-        session: &Session,
+        call: &mut Call<'_>,
         prior: &Value,
-        planned: &Value,
-        report: &mut Diagnostics,
-    ) -> Result<Stored, Failure> {
+        planned: &State<Private>,
+    ) -> Result<State<Private>, Failure> {
+        if planned.private.record_only {
+            return Ok(planned.value.clone().into());
+        }
+        let planned = &planned.value;
         let id = arguments::run_id(planned)?;
-        let limit = if prior.is_null() { CREATE } else { UPDATE }.of(planned);
-        let mut rollout = Rollout::open(session.azure(limit)?, &id).await?;
+        let mut rollout = Rollout::open(call.session, call.azure.clone(), &id).await?;
         let outcome = self.step.take(&mut rollout, prior, planned).await;
-        // An update that fails keeps the prior arguments, so that the next plan shows it again.
-        let is_retried = outcome.is_err() && !prior.is_null();
-        let state = self.state(&id, rollout.run(), if is_retried { prior } else { planned });
-        report.extend(rollout.into_warnings());
+        let unfinished = outcome.is_err() && !prior.is_null();
+        let state = match unfinished {
+            true => self.state(&rollout, &self.step.after_failure(&rollout, prior, planned)),
+            false => self.state(&rollout, planned),
+        };
+        call.warnings.extend(rollout.into_warnings());
         match (outcome, state) {
             (Ok(()), Some(state)) => Ok(planned.resolved_from(&state).into()),
             (Ok(()), None) => Err(Diagnostic::error(
@@ -101,126 +159,107 @@ impl<S: Step> StepResource<S> {
             )
             .into()),
             (Err(diagnostic), Some(value)) => {
-                let private = if is_retried { UNFINISHED.to_vec() } else { Vec::new() };
-                Err(Failure::leaving(Stored { value, private }, diagnostic))
+                let private = Private { unfinished, ..Private::default() };
+                Err(Failure::leaving(State { value, private }, diagnostic))
             }
             (Err(diagnostic), None) => Err(diagnostic.into()),
         }
     }
 }
 
-impl<S: Step> Declared for StepResource<S> {
-    fn description(&self) -> String {
-        S::DESCRIPTION.to_owned()
-    }
-
-    fn fields(&self) -> &Fields {
-        &self.fields
-    }
-}
-
 #[async_trait]
-impl<S: Step> Resource<Session> for StepResource<S> {
+impl<S: Step> ResourceType for Steps<S> {
+    type Private = Private;
+
+    const TIMEOUTS: &[Timeout] = &arguments::TIMEOUTS;
+
+    fn description(&self) -> &str {
+        S::DESCRIPTION
+    }
+
+    fn fields(&self) -> Fields {
+        self.step.fields().and(progress::fields())
+    }
+
+    /// A step that left state would be taken again, so it outlasts its run.
     async fn read(
         &self,
-        session: &Session,
-        prior: &Stored,
-        report: &mut Diagnostics,
-    ) -> Result<Option<Stored>, Diagnostic> {
-        if let Some(warning) = session.cannot_refresh() {
-            report.push(warning);
-            return Ok(Some(prior.clone()));
-        }
-        let id = arguments::run_id(&prior.value)?;
-        let rollout = Rollout::find(session.azure(Timeout::READ.of(&prior.value))?, &id).await?;
-        let state = rollout.and_then(|rollout| self.state(&id, rollout.run(), &prior.value));
-        Ok(state.map(|value| Stored { value, private: prior.private.clone() }))
+        call: &mut Call<'_>,
+        prior: &State<Private>,
+    ) -> Result<Option<State<Private>>, Diagnostic> {
+        let private = Private { unfinished: prior.private.unfinished, ..Private::default() };
+        let prior = call.fields.refreshed(&prior.value, &prior.value);
+        let id = arguments::run_id(&prior)?;
+        let live = Rollout::find(call.session, call.azure.clone(), &id).await?;
+        let is_the_same =
+            |it: &&Rollout<'_>| !has_started(&prior) || *it.run().state() != RunState::NotStarted;
+        let state = live.as_ref().filter(is_the_same).and_then(|it| self.state(it, &prior));
+        let state = state.or_else(|| has_started(&prior).then(|| deleted(prior.clone())));
+        Ok(state.inspect(|state| self.remember(state)).map(|value| State { value, private }))
     }
 
-    async fn plan(
-        &self,
-        session: &Session,
-        stored: &Stored,
-        config: &Value,
-        report: &mut Diagnostics,
-    ) -> Result<Plan, Diagnostic> {
-        let prior = &stored.value;
-        let mut planned = self.fields.plan(config, prior);
-        if planned != *prior || stored.private == UNFINISHED || self.step.is_due(prior, config) {
-            planned = self.fields.expecting_write(&planned, false);
-            report.extend(self.step.plan_warnings(session, prior, &planned).await);
+    async fn modify_plan(&self, plan: &mut StepPlan<'_>) -> Result<(), Diagnostic> {
+        let mut earlier = self.earlier(plan).unwrap_or_default();
+        let is_due = !plan.prior.is_null() && self.step.is_due(plan);
+        if let Some(key) = self.key(plan.prior).filter(|_| plan.keeps_object()) {
+            self.predecessors.lock().remove(&key);
         }
-        let replace =
-            if prior.is_null() { Vec::new() } else { self.fields.replacements(prior, &planned) };
-        Ok(Plan { planned: Stored { value: planned, private: stored.private.clone() }, replace })
+        plan.private.record_only =
+            is_deleted(&earlier) && !is_another_upgrade(plan, &earlier).await;
+        if plan.private.record_only {
+            plan.planned = plan.fields.answer(&plan.planned, &earlier);
+            self.step.plan_without_run(plan);
+            return Ok(());
+        }
+        if is_deleted(&earlier) {
+            plan.report.extend(self.step.carries_over(&earlier, &plan.planned));
+            earlier = Value::Null;
+        }
+        if is_due || plan.private.unfinished || plan.planned != *plan.prior || earlier.is_null() {
+            plan.planned = plan.fields.expecting_write(&plan.planned, false);
+            self.step.plan(plan, &earlier).await;
+            self.warn_of_carry_over(plan);
+        }
+        plan.private.replaced_in = STATE.known(plan.prior).map(str::to_owned);
+        Ok(())
     }
 
     async fn create(
         &self,
-        session: &Session,
-        planned: &Stored,
-        report: &mut Diagnostics,
-    ) -> Result<Stored, Failure> {
-        self.apply(session, &Value::Null, &planned.value, report).await
+        call: &mut Call<'_>,
+        planned: &State<Private>,
+    ) -> Result<State<Private>, Failure> {
+        self.apply(call, &Value::Null, planned).await
     }
 
     async fn update(
         &self,
-        session: &Session,
-        prior: &Value,
-        planned: &Stored,
-        report: &mut Diagnostics,
-    ) -> Result<Stored, Failure> {
-        self.apply(session, prior, &planned.value, report).await
+        call: &mut Call<'_>,
+        prior: &State<Private>,
+        planned: &State<Private>,
+    ) -> Result<State<Private>, Failure> {
+        self.apply(call, &prior.value, planned).await
     }
 
-    async fn delete(
-        &self,
-        _: &Session,
-        prior: &Stored,
-        _: &mut Diagnostics,
-    ) -> Result<(), Diagnostic> {
-        self.step.forget(&prior.value);
+    async fn delete(&self, _: &mut Call<'_>, prior: &State<Private>) -> Result<(), Diagnostic> {
+        self.remember(&prior.value);
         Ok(())
     }
 }
 
-/// Where a gate is and what it is, as exports.
-pub fn gate_exports() -> [Field; 6] {
-    const PLACE: &str = "properties.target.updateRunProperties";
-    [
-        Field::output("id", "The gate's id.").arm("id"),
-        Field::output("display_name", "What approvers see.").arm("properties.displayName"),
-        Field::output("type", "`Approval` or `ScheduledStart`.").arm("properties.gateType"),
-        Field::output("stage", "Its stage.").arm(format!("{PLACE}.stage")),
-        Field::output("group", "Its group, unless it is the stage's.")
-            .arm(format!("{PLACE}.group")),
-        Field::output("timing", "`Before` or `After`.").arm(format!("{PLACE}.timing")),
-    ]
+fn has_started(state: &Value) -> bool {
+    state_in(state) != RunState::NotStarted
 }
 
-fn progress_fields() -> [Field; 4] {
-    [
-        Field::output("state", format!("The run's state: {}", run_status::STATES)),
-        Field::list("failed_members", AnyText, "The members whose upgrade failed.").computed(),
-        Field::list(
-            "skipped_members",
-            AnyText,
-            "The members that were skipped, on request or because they needed no upgrade.",
-        )
-        .computed(),
-        Field::blocks("pending_gates", "The gates that the run is waiting at.", gate_exports())
-            .computed(),
-    ]
+fn deleted(mut state: Value) -> Value {
+    STATE.set(&mut state, DELETED);
+    PENDING_GATES.set(&mut state, Value::List(Vec::new()));
+    state
 }
 
-fn pending_gate(gate: &Gate) -> Value {
-    Value::object([
-        ("id", gate.id.clone().into()),
-        ("display_name", gate.display_name.clone().into()),
-        ("type", gate.kind.as_str().into()),
-        ("stage", gate.position.stage.as_str().into()),
-        ("group", gate.position.group.clone().into()),
-        ("timing", gate.position.timing.as_str().into()),
-    ])
+/// Whether the run that has the deleted one's name is known to do something else.
+async fn is_another_upgrade(plan: &StepPlan<'_>, earlier: &Value) -> bool {
+    let Some(before) = UPGRADE.known(SCOPE.of(earlier)) else { return false };
+    let now = preview::outlook(plan.session, &plan.planned).await.map(|it| it.scope);
+    matches!(now, Some(Scope { upgrade: Some(now), .. }) if now != before)
 }

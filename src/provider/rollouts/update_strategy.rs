@@ -7,6 +7,7 @@ use super::run::coverage;
 use crate::plugin::Diagnostic;
 use crate::provider::lifecycle::{ArmType, Definition, Parent, ResourcePlan};
 use crate::provider::schema::{Fields, ids};
+use crate::provider::session::roster::FleetReader;
 
 pub struct UpdateStrategy;
 
@@ -31,7 +32,16 @@ impl ArmType for UpdateStrategy {
     }
 
     async fn modify_plan(&self, plan: &mut ResourcePlan<'_>) -> Result<(), Diagnostic> {
-        coverage::warn_of_gaps(plan).await;
+        if plan.keeps_object() && plan.changed().is_empty() {
+            return Ok(());
+        }
+        if let Some(id) = ids::planned_child(&plan.planned, ids::UPDATE_STRATEGY) {
+            plan.session.pending.plan_strategy(id, stages::read_whole(&plan.planned));
+        }
+        if let Some(reader) = FleetReader::of(plan.session, &plan.planned) {
+            let stages = Ok(stages::read(&plan.planned));
+            plan.report.extend(coverage::of_stages(&reader, &plan.planned, stages).await);
+        }
         Ok(())
     }
 }

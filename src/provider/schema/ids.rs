@@ -42,6 +42,11 @@ pub fn required(
         .map_err(|why| Diagnostic::error(format!("Invalid {attribute}"), why).at(attribute))
 }
 
+/// The id that the fleet and the name in a plan lead to, if both are known.
+pub fn planned_child(planned: &Value, resource_type: &str) -> Option<ResourceId> {
+    Some(known(planned, FLEET_ID)?.child(collection(resource_type), NAME.known(planned)?))
+}
+
 /// The last part of a type, such as `members`.
 pub fn collection(resource_type: &str) -> &str {
     resource_type.rsplit('/').next().unwrap_or_default()

@@ -3,6 +3,7 @@
 pub mod clusters;
 pub mod errors;
 pub mod hub;
+pub mod pending;
 mod recent;
 pub mod roster;
 pub mod runs;
@@ -36,6 +37,8 @@ pub struct Session {
     hubs: Hubs,
     pub(super) rosters: Rosters,
     pub(super) clusters: SharedReader,
+    pub(super) pending: pending::Pending,
+    runs: runs::RecentRuns,
     stop: CancellationToken,
 }
 
@@ -60,6 +63,8 @@ impl Session {
             hubs: Hubs::default(),
             rosters: Rosters::default(),
             clusters: SharedReader::default(),
+            pending: Default::default(),
+            runs: Default::default(),
             stop,
         }
     }

@@ -14,11 +14,22 @@ const LIFETIME: Duration = Duration::from_secs(30);
 type Slot<T> = Arc<Mutex<Option<(Instant, T)>>>;
 
 /// One answer for each fleet. A failure is an answer too, so that only one caller waits for it.
-pub struct Recent<T>(Mutex<HashMap<ResourceId, Slot<T>>>);
+pub struct Recent<T> {
+    answers: Mutex<HashMap<ResourceId, Slot<T>>>,
+    /// How long an answer lasts that took so long to get.
+    lifetime: fn(Duration) -> Duration,
+}
+
+impl<T> Recent<T> {
+    /// For guards: asking again takes at most a tenth of the time.
+    pub fn brief() -> Self {
+        Self { lifetime: |took| (took * 10).min(LIFETIME), ..Self::default() }
+    }
+}
 
 impl<T> Default for Recent<T> {
     fn default() -> Self {
-        Self(Mutex::default())
+        Self { answers: Mutex::default(), lifetime: |_| LIFETIME }
     }
 }
 
@@ -31,14 +42,15 @@ impl<T: Clone, E: Clone + From<Error>> Recent<Result<T, E>> {
         deadline: &Deadline,
         ask: impl Future<Output = Result<T, E>>,
     ) -> Result<T, E> {
-        let slot = Arc::clone(self.0.lock().await.entry(fleet.clone()).or_default());
+        let slot = Arc::clone(self.answers.lock().await.entry(fleet.clone()).or_default());
         let mut slot = deadline.run(slot.lock()).await?;
-        if let Some((_, answer)) = slot.as_ref().filter(|(at, _)| at.elapsed() < LIFETIME) {
+        if let Some((_, answer)) = slot.as_ref().filter(|(expiry, _)| Instant::now() < *expiry) {
             return answer.clone();
         }
+        let asked = Instant::now();
         let answer = ask.await;
         if answer.is_ok() || deadline.check().is_ok() {
-            *slot = Some((Instant::now(), answer.clone()));
+            *slot = Some((Instant::now() + (self.lifetime)(asked.elapsed()), answer.clone()));
         }
         answer
     }

@@ -19,7 +19,7 @@ use crate::plugin::Value;
 use crate::provider::schema::{Maybe, Timeout, ids};
 
 /// A warning is not worth a longer wait, unless the `timeouts` block says so.
-const WARNING_TIMEOUT: Timeout = Timeout::new("read", SignedDuration::from_mins(1));
+pub const WARNING_TIMEOUT: Timeout = Timeout::new("read", SignedDuration::from_mins(1));
 
 /// What ARM says of a fleet.
 pub struct Roster {
@@ -59,10 +59,21 @@ impl Roster {
         }))
     }
 
+    pub fn aks_members(&self) -> AksMembers {
+        AksMembers { members: self.upgradable(), clusters: self.aks_clusters.clone() }
+    }
+
     /// The members that a run can upgrade.
     pub fn upgradable(&self) -> Vec<Member> {
         self.members.iter().filter(|it| self.aks_clusters.contains_key(&it.name)).cloned().collect()
     }
+}
+
+/// The members that a run can upgrade, with their clusters.
+#[derive(Default)]
+pub struct AksMembers {
+    pub members: Vec<Member>,
+    pub clusters: BTreeMap<String, ResourceId>,
 }
 
 /// What a session has read so far.

@@ -2,7 +2,7 @@
 
 use super::*;
 
-const ACTIONS: &str = r#"
+pub const ACTIONS: &str = r#"
 action "aksfleet_start_update_run" "test" {
   config {
     update_run_id = aksfleet_update_run.test.id
@@ -51,7 +51,7 @@ fn start_stop_skip_and_approve_report_each_stage_and_cluster() {
     if is_tofu() {
         return;
     }
-    let Some((emulator, tf)) = defined("") else { return };
+    let Some((emulator, tf)) = defined_on_cli("") else { return };
     let trigger = "lifecycle {\naction_trigger {\nevents = [after_create]\n\
                    actions = [action.aksfleet_start_update_run.test]\n}\n}";
     tf.edit("managed_cluster_update {", &format!("{trigger}\nmanaged_cluster_update {{"));
@@ -89,7 +89,7 @@ fn generate_makes_one_run_and_does_not_start_it() {
     if is_tofu() {
         return;
     }
-    let Some((emulator, tf)) = defined("") else { return };
+    let Some((emulator, tf)) = defined_on_cli("") else { return };
     let profile = json!({ "properties": { "channel": "Rapid", "disabled": true } });
     emulator.put("autoUpgradeProfiles/rapid", profile);
     tf.config(

@@ -24,7 +24,7 @@ output "lists" {
 
 #[test]
 fn one_apply_reaches_a_gate_and_a_later_one_approves_it() {
-    let Some((emulator, tf)) = executed("") else { return };
+    let Some((emulator, tf)) = executed_on_cli("") else { return };
     let output = add(&tf, "second", GATE).append(LISTS).converge();
     output.assert_warning("waiting at a gate").and(r#""Change board" before stage "second""#);
     assert_eq!((emulator.run_state(), emulator.upgraded()), ("Pending".into(), "m0 m3".into()));
@@ -57,7 +57,7 @@ fn one_apply_reaches_a_gate_and_a_later_one_approves_it() {
 
 #[test]
 fn twelve_gates_in_a_chain_pass_one_resource_at_a_time() {
-    let Some((emulator, tf)) = executed("") else { return };
+    let Some((emulator, tf)) = executed_on_cli("") else { return };
     let both = "before_gate {}\nafter_gate {}";
     tf.edit("name = \"america\"\n    }", "name = \"america\"\n# america\n}");
     tf.edit("# europe\n    }", "# europe\n}\n}\nstage {\nname = \"third\"\n# third");
@@ -84,7 +84,9 @@ fn twelve_gates_in_a_chain_pass_one_resource_at_a_time() {
 fn twelve_gates_side_by_side_need_no_order() {
     let groups: Vec<_> = (0..12).map(|n| format!("g{n}")).collect();
     let fleet = format!("[[fleets]]\nname = \"fleet1\"\nmembers = 12\ngroups = {groups:?}");
-    let Some((emulator, tf)) = on_emulator(&format!("upgrade_ms = 5\n{fleet}")) else { return };
+    let Some((emulator, tf)) = in_process::on_emulator(&format!("upgrade_ms = 5\n{fleet}")) else {
+        return;
+    };
     let (head, _) = TWO_STAGES.split_once("# first").unwrap();
     let blocks =
         groups.iter().map(|name| format!("group {{\nname = {name:?}\nafter_gate {{}}\n}}\n"));
@@ -96,7 +98,7 @@ fn twelve_gates_side_by_side_need_no_order() {
 
 #[test]
 fn an_approval_out_of_order_fails_and_says_how_to_order_it() {
-    let Some((emulator, tf)) = executed("") else { return };
+    let Some((emulator, tf)) = executed_on_cli("") else { return };
     add(add(&tf, "first", GATE), "second", "before_gate {}");
     // The late one takes the only slot, and the one that it needs comes after it.
     tf.append(&approval("late", EXECUTION, "second", "Before"));
@@ -129,7 +131,7 @@ fn an_approval_that_wants_the_end_does_not_hang_at_a_later_gate() {
 
 #[test]
 fn a_position_must_have_one_gate_that_the_run_reaches() {
-    let Some((emulator, tf)) = executed("") else { return };
+    let Some((emulator, tf)) = executed_on_cli("") else { return };
     add(add(&tf, "second", GATE), "second", r#"before_gate { display_name = "Security" }"#);
     add(&tf, "execution", r#"wait_for = "started""#);
     emulator.set_cluster("c3", r#"power_state = "Stopped""#);
@@ -188,7 +190,7 @@ fn a_scheduled_gate_is_waited_out_and_a_skipped_one_needs_nobody() {
 
 #[test]
 fn bad_arguments_are_refused_offline() {
-    let Some(tf) = offline() else { return };
+    let Some(tf) = in_process::offline() else { return };
     let output = tf
         .config(
             r#"

@@ -61,7 +61,7 @@ fn a_later_failure_alone_plans_a_resume_and_a_skip_gets_past_it() {
 
 #[test]
 fn a_stop_while_we_wait_is_an_error_and_shows_in_the_plan_that_resumes() {
-    let Some((emulator, tf)) = executed("") else { return };
+    let Some((emulator, tf)) = executed_on_cli("") else { return };
     let apply = apply_until_upgrade_of("m3", &emulator, &tf);
     emulator.stop_by_hand();
     apply.wait().assert_failure().assert_error("was stopped");
@@ -92,10 +92,10 @@ fn no_plan_from_before_a_stop_undoes_it() {
     plan.apply();
     refused(add(&tf, "execution", "triggers = { again = 1 }").plan());
 
-    // A create has no prior state in which the stop could show.
-    tf.forget(EXECUTION).apply_fails().assert_error("left the run as it is");
     assert_eq!(emulator.posts("start"), 2);
-    tf.apply();
+    let plan = tf.forget(EXECUTION).plan();
+    plan.assert_warning("was stopped, and is to be resumed");
+    plan.apply();
     emulator.wait_for_run("Completed");
 }
 
@@ -119,4 +119,49 @@ fn failed_members_in_a_completed_run_are_an_error_unless_allowed() {
     add(&tf, "execution", "allow_failed_members = true").converge();
     assert_eq!(tf.attributes(EXECUTION)["failed_members"], json!(["m0"]));
     assert_eq!(emulator.posts("start"), 1);
+}
+
+#[test]
+fn without_resume_stopped_a_stop_holds_until_the_triggers_change() {
+    let Some((emulator, tf)) = executed("") else { return };
+    add(&tf, "execution", "resume_stopped = false\ntriggers = { go = 1 }");
+    let apply = apply_until_upgrade_of("m0", &emulator, &tf);
+    emulator.stop_by_hand();
+    apply.wait().assert_success().assert_warning("stays stopped").and("triggers");
+    tf.assert_no_changes().assert_warning("stays stopped");
+
+    add(&tf, "execution", &skip("Member", "m5")).converge();
+    tf.forget(EXECUTION).converge().assert_warning("stays stopped");
+    assert_eq!((emulator.run_state(), emulator.posts("start")), ("Stopped".into(), 1));
+
+    tf.edit("go = 1", "go = 2").converge();
+    assert_eq!(emulator.upgraded(), "m0 m1 m2 m3 m4");
+}
+
+#[test]
+fn with_create_before_destroy_the_next_apply_resumes_too() {
+    let Some((emulator, tf)) = executed_on_cli("") else { return };
+    add(&tf, "execution", "lifecycle { create_before_destroy = true }");
+    let apply = apply_until_upgrade_of("m0", &emulator, &tf);
+    emulator.stop_by_hand();
+    apply.wait().assert_failure().assert_error("resumes the run");
+    tf.apply();
+    assert_eq!(emulator.upgraded(), EVERYONE);
+}
+
+#[test]
+fn a_state_that_we_do_not_know_lets_no_delete_or_start_through() {
+    let Some((emulator, tf)) = executed("") else { return };
+    add(&tf, "second", GATE).apply();
+    emulator
+        .tamper(RUN, json!({ "properties": { "status": { "status": { "state": "Paused" } } } }));
+    tf.assert_no_changes();
+    tf.destroy_fails().assert_error("is under way").and("It is Paused");
+    assert_eq!((emulator.run_state(), emulator.posts("start")), ("Paused".into(), 1));
+
+    tf.edit(EXECUTE, "")
+        .edit("managed_cluster_update {", "force_destroy = true\nmanaged_cluster_update {");
+    tf.apply();
+    tf.destroy();
+    assert_eq!(emulator.get_opt(RUN), None);
 }

@@ -2,9 +2,13 @@
 
 mod actions;
 mod approvals;
+mod drift;
 mod halts;
 mod members;
+mod overlaps;
+mod retries;
 mod running;
+mod saved_plans;
 mod warnings;
 
 use acceptance_tests::*;
@@ -64,20 +68,80 @@ resource "aksfleet_update_run_execution" "test" {
 }
 "#;
 
+/// Terraform and OpenTofu refuse a saved plan whose known values have changed with these words.
+const STALE_PLAN: &str = "inconsistent final plan";
+
 const GATE: &str = r#"before_gate { display_name = "Change board" }"#;
 
+type Setting = Option<(Emulator, Workspace)>;
+
 /// Six members, and a run of them that nothing executes.
-fn defined(scenario: &str) -> Option<(Emulator, Workspace)> {
+fn defined_on_cli(scenario: &str) -> Setting {
     let (emulator, tf) = on_emulator(&format!("upgrade_ms = 5\n{scenario}\n{SIX_MEMBERS}"))?;
     tf.config(TWO_STAGES);
     Some((emulator, tf))
 }
 
 /// The same with an execution.
-fn executed(scenario: &str) -> Option<(Emulator, Workspace)> {
-    defined(scenario).inspect(|(_, tf)| {
+fn executed_on_cli(scenario: &str) -> Setting {
+    defined_on_cli(scenario).inspect(|(_, tf)| {
         tf.append(EXECUTE);
     })
+}
+
+fn defined(scenario: &str) -> Setting {
+    defined_on_cli(scenario).map(|(emulator, tf)| (emulator, tf.in_process()))
+}
+
+fn executed(scenario: &str) -> Setting {
+    executed_on_cli(scenario).map(|(emulator, tf)| (emulator, tf.in_process()))
+}
+
+/// Moves the run's stages into the strategy `staged`.
+fn with_strategy(tf: &Workspace) -> &Workspace {
+    let strategy = r#"fleet_update_strategy_id = aksfleet_update_strategy.test.id
+        }
+        resource "aksfleet_update_strategy" "test" {
+          name                        = "staged"
+          kubernetes_fleet_manager_id = local.fleet_id
+          stage {
+            name = "first""#;
+    tf.edit("stage {\n    name = \"first\"", strategy)
+}
+
+fn rename_run<'a>(tf: &'a Workspace, name: &str) -> &'a Workspace {
+    tf.edit(r#"name                        = "test""#, &format!("name = {name:?}"))
+}
+
+/// A member that the configuration manages, with the cluster of its name.
+fn member(name: &str, group: &str) -> String {
+    format!(
+        r#"resource "aksfleet_member" "{name}" {{
+          name                  = "{name}"
+          kubernetes_fleet_id   = local.fleet_id
+          kubernetes_cluster_id = "{}"
+          group                 = "{group}" # its group
+          # {name}
+        }}
+        "#,
+        cluster_id(name)
+    )
+}
+
+/// Applies while one kind of request is answered with 503, until `meanwhile` has happened.
+fn during_outage(
+    emulator: &Emulator,
+    tf: &Workspace,
+    request: [&str; 2],
+    meanwhile: impl FnOnce(),
+) -> Output {
+    let [method, path] = request;
+    emulator.fault(json!({ "effect": "error", "status": 503, "method": method, "path": path }));
+    let mut apply = tf.start_apply(&[]);
+    apply.wait_for("the outage", || emulator.requests().iter().any(|it| it.status == Some(503)));
+    meanwhile();
+    emulator.clear_faults();
+    apply.wait()
 }
 
 /// Adds lines to the block that has the comment `# place`.
@@ -128,6 +192,10 @@ trait Scene {
     fn join(&self, name: &str, group: &str);
     /// Stops the run as a person would, and releases what is held.
     fn stop_by_hand(&self);
+    /// Writes a run to 1.33.2 of the groups in `stages`, as a person would.
+    fn put_run(&self, path: &str, stages: Value);
+    /// Makes every cluster due for an upgrade again, and forgets the events so far.
+    fn a_month_passes(&self);
 }
 
 impl Scene for Emulator {
@@ -165,6 +233,20 @@ impl Scene for Emulator {
     fn join(&self, name: &str, group: &str) {
         let properties = json!({ "clusterResourceId": cluster_id(name), "group": group });
         self.put(&format!("members/{name}"), json!({ "properties": properties }));
+    }
+
+    fn put_run(&self, path: &str, stages: Value) {
+        let update = json!({ "upgrade": { "type": "Full", "kubernetesVersion": "1.33.2" } });
+        let strategy = json!({ "stages": stages });
+        self.put(
+            path,
+            json!({ "properties": { "managedClusterUpdate": update, "strategy": strategy } }),
+        );
+    }
+
+    fn a_month_passes(&self) {
+        self.set_cluster("*", "kubernetes_version = \"1.32.5\"");
+        self.control("DELETE", "events", Value::Null);
     }
 
     fn stop_by_hand(&self) {

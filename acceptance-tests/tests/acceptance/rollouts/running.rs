@@ -4,7 +4,7 @@ use super::*;
 
 #[test]
 fn upgrades_in_order_within_the_limits_and_destroying_only_forgets() {
-    let Some((emulator, tf)) = executed("") else { return };
+    let Some((emulator, tf)) = executed_on_cli("") else { return };
     add(&tf, "second", "max_concurrency = 3");
     add(&tf, "europe", r#"max_concurrency = "100%""#);
     // The reply to `start` says NotStarted, and the apply must not take that for the result.
@@ -80,7 +80,7 @@ fn a_timeout_names_what_the_run_waits_for_and_the_next_apply_attaches() {
 
 #[test]
 fn ctrl_c_leaves_the_run_going_and_the_next_apply_attaches() {
-    let Some((emulator, tf)) = executed("") else { return };
+    let Some((emulator, tf)) = executed_on_cli("") else { return };
     apply_until_upgrade_of("m3", &emulator, &tf)
         .interrupt()
         .assert_failure()
@@ -133,11 +133,13 @@ fn a_run_that_is_replaced_under_its_name_is_executed_again() {
     tf.edit("1.33.2", "1.34.2").plan().assert_changes(&[run, (EXECUTION, Action::Replace)]).apply();
     assert_eq!(emulator.members_that("completed").len(), 12);
 
-    // With an id that is spelled out, this plan does not show the execution, so it must not start.
-    tf.edit("aksfleet_update_run.test.id", r#""${local.fleet_id}/updateRuns/test""#);
-    tf.plan_with(&["-replace", run.0]).assert_changes(&[run]).apply();
-    assert_eq!(emulator.run_state(), "NotStarted");
-    tf.plan().assert_changes(&[(EXECUTION, Action::Update)]).apply();
+    tf.plan_with(&["-replace", run.0]).assert_changes(&[run, (EXECUTION, Action::Replace)]).apply();
     assert_eq!(emulator.posts("start"), 3);
     assert_eq!(tf.attributes(EXECUTION)["skipped_members"].as_array().unwrap().len(), 6);
+
+    // With an id that is spelled out, the plan shows the execution only if it comes after the run.
+    tf.edit("aksfleet_update_run.test.id", r#""${local.fleet_id}/updateRuns/test""#);
+    add(&tf, "execution", "depends_on = [aksfleet_update_run.test]");
+    tf.plan_with(&["-replace", run.0]).assert_changes(&[run, (EXECUTION, Action::Update)]).apply();
+    assert_eq!(emulator.posts("start"), 4);
 }

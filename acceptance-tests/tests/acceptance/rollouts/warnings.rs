@@ -57,3 +57,53 @@ fn a_changed_execution_names_latecomers_and_the_approvals_it_would_wait_for() {
     let plan = tf.append(&approval("board", EXECUTION, "first", "After")).plan();
     plan.assert_warning(r#"no gate after stage "first""#);
 }
+
+#[test]
+fn the_plan_names_the_clusters_on_which_a_run_is_doomed() {
+    let Some((emulator, tf)) = defined("") else { return };
+    emulator.set_cluster("c0", r#"kubernetes_version = "1.34.0""#);
+    emulator.set_cluster("c1", r#"power_state = "Stopped""#);
+    emulator.set_cluster("c2", r#"upgrades = ["1.32.7"]"#);
+    emulator.set_cluster("c3", r#"auto_upgrade_channel = "stable""#);
+    let assert_named = |plan: &Plan<'_>| {
+        let doomed = plan.assert_warning("may fail on these members").but_not("m4");
+        doomed.and("m0: It runs 1.34.0, and AKS cannot go back").and("m1: The cluster is stopped");
+        plan.assert_warning("also upgrade themselves").and("m3: ");
+    };
+    let plan = tf.plan();
+    assert_named(&plan);
+    plan.assert_warning("m2: It runs 1.32.5, and cannot go straight to 1.33.2");
+    plan.apply();
+    tf.assert_no_changes().assert_no_warnings();
+
+    let plan = add(tf.append(EXECUTE), "execution", &skip("Member", "m2")).plan();
+    assert_named(&plan);
+    plan.assert_warning("may fail").but_not("m2");
+}
+
+#[test]
+fn a_skip_that_carries_over_to_the_next_run_is_named() {
+    let Some((emulator, tf)) = executed("") else { return };
+    add(&tf, "execution", &skip("Member", "m4"))
+        .edit("1.33.2", "1.33.0")
+        .apply()
+        .assert_no_warnings();
+    emulator.control("DELETE", "events", Value::Null);
+    let plan = rename_run(&tf, "next").edit("1.33.0", "1.33.2").plan();
+    plan.assert_warning("A skip carries over").and(r#"member "m4""#);
+
+    tf.edit(&skip("Member", "m4"), "").apply().assert_no_warnings();
+    assert_eq!(emulator.upgraded(), EVERYONE);
+}
+
+#[test]
+fn a_long_failure_is_cut_and_keeps_its_advice() {
+    let Some((emulator, tf)) = executed("") else { return };
+    emulator.set_cluster(
+        "c0",
+        &format!("upgrade_error = {:?}", "No pod can be evicted. ".repeat(9000)),
+    );
+    let output = tf.apply_fails();
+    let error = output.assert_error("No pod can be evicted").and("add a skip block");
+    assert!(error.detail.len() < 4000, "{} characters", error.detail.len());
+}

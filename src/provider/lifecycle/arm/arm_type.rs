@@ -8,6 +8,7 @@ use crate::arm::{Error, ResourceId};
 use crate::plugin::{Diagnostic, Diagnostics, Value};
 use crate::provider::lifecycle::shell::Call;
 use crate::provider::schema::Fields;
+use crate::provider::session::pending::MemberCall;
 use crate::provider::session::{Azure, Session};
 
 /// The names and limits of a type.
@@ -39,6 +40,11 @@ pub trait ArmType: Send + Sync + 'static {
 
     /// Its fields, other than `id`, `name`, the parent, `provisioning_state` and `timeouts`.
     fn fields(&self) -> Fields;
+
+    /// What to hold for as long as the CLI waits for a call about such an object.
+    fn during_call<'a>(&self, _session: &'a Session) -> Option<MemberCall<'a>> {
+        None
+    }
 
     /// Removes from a body that ARM sent what must be neither shown nor sent back.
     fn received(&self, _body: &mut Json) {}

@@ -7,13 +7,12 @@ use super::common::is_forced;
 use super::objects::Objects;
 use super::provisioning::{Busy, find_at_rest};
 use crate::arm::{Error, Phase, ResourceId, Write};
-use crate::plugin::{Diagnostic, Diagnostics};
+use crate::plugin::Diagnostic;
 use crate::provider::lifecycle::shell::Call;
 use crate::provider::session::errors::failed_to;
 use crate::provider::session::{Azure, Session};
 
 /// A DELETE that is about to be sent, for the object's own type to refuse or adjust.
-#[allow(dead_code)]
 pub struct Deletion<'a> {
     pub session: &'a Session,
     pub azure: &'a Azure<'a>,
@@ -21,7 +20,6 @@ pub struct Deletion<'a> {
     pub prior: &'a ArmState,
     /// The object's `force_destroy`.
     pub forced: bool,
-    pub warnings: &'a mut Diagnostics,
     /// Set this to the `eTag` of the object that the guard has passed.
     pub if_match: Option<String>,
     /// Set this to drop the object from state, and send nothing.
@@ -30,8 +28,8 @@ pub struct Deletion<'a> {
 
 impl Objects {
     /// Asks without waiting for the object to be at rest, since a stuck one must be removable.
-    pub async fn delete(&self, call: &mut Call<'_>, prior: &ArmState) -> Result<(), Diagnostic> {
-        let Call { session, azure, warnings, .. } = call;
+    pub async fn delete(&self, call: &Call<'_>, prior: &ArmState) -> Result<(), Diagnostic> {
+        let Call { session, azure, .. } = call;
         let id = &self.id_in(&prior.value)?;
         let forced = is_forced(&prior.value) || prior.private.force_destroy;
         let mut retry = azure.arm.retry(&azure.deadline);
@@ -40,10 +38,8 @@ impl Objects {
                 let unknown = |body: &Json| Busy::provisioning(body).filter(|it| !it.is_known());
                 find_at_rest(azure, id, unknown).await.map_err(failed_to("delete", id))?;
             }
-            warnings.clear();
             let (if_match, forget) = (None, false);
-            let mut deletion =
-                Deletion { session, azure, id, prior, forced, warnings, if_match, forget };
+            let mut deletion = Deletion { session, azure, id, prior, forced, if_match, forget };
             self.rules.before_delete(&mut deletion).await?;
             if deletion.forget {
                 return Ok(());

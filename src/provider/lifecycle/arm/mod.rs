@@ -19,7 +19,7 @@ mod update;
 use std::sync::Arc;
 
 pub use arm_type::{ArmType, Definition, Parent};
-pub use common::{error, force_destroy, last_operation_error, metadata};
+pub use common::{error, force_destroy, is_forced, last_operation_error, metadata};
 pub use delete::Deletion;
 pub use private::{ArmState, PrivateState};
 pub use provisioning::{Busy, VISIBILITY_LAG, find_at_rest, find_new};

@@ -18,10 +18,15 @@ impl ResourcePlan<'_> {
 
     /// Makes the update a change in Terraform's record alone: nothing is sent, and computed values
     /// stay as they are.
-    #[allow(dead_code)]
     pub fn record_only(&mut self) {
         self.planned = self.fields.plan(self.config, self.prior);
         self.private.record_only = true;
+    }
+
+    /// Makes the update create an object that is gone, and that [`super::ArmType::when_gone`] kept.
+    pub fn restore(&mut self) {
+        self.planned = self.fields.expecting_write(&self.planned, false);
+        self.private.restore = true;
     }
 }
 
@@ -45,7 +50,7 @@ impl Objects {
             }
             plan.private.force_destroy = plan.is_forced();
         }
-        plan.private.record_only = false;
+        (plan.private.record_only, plan.private.restore) = (false, false);
         self.rules.modify_plan(plan).await?;
         moved::warn_of_unread_settings(plan);
         if plan.private.unread && !plan.replace.is_empty() {

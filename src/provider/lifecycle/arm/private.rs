@@ -37,6 +37,9 @@ pub struct PrivateState {
     /// The planned update sends nothing.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(super) record_only: bool,
+    /// The planned update creates the object again.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) restore: bool,
     #[serde(skip_serializing_if = "Json::is_null")]
     own: Json,
 }
@@ -69,12 +72,10 @@ struct Filled {
 
 impl PrivateState {
     /// What the object's own type keeps here, or the default if it has kept nothing yet.
-    #[allow(dead_code)]
     pub fn own<T: Default + DeserializeOwned>(&self) -> T {
         T::deserialize(&self.own).unwrap_or_default()
     }
 
-    #[allow(dead_code)]
     pub fn set_own(&mut self, own: impl Serialize) {
         self.own = json!(own);
     }

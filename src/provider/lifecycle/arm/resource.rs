@@ -36,10 +36,12 @@ impl ResourceType for Arc<Objects> {
         call: &mut Call<'_>,
         prior: &ArmState,
     ) -> Result<Option<ArmState>, Diagnostic> {
+        let _call = self.rules.during_call(call.session);
         self.refresh(call, prior).await
     }
 
     async fn modify_plan(&self, plan: &mut ResourcePlan<'_>) -> Result<(), Diagnostic> {
+        let _call = self.rules.during_call(plan.session);
         self.plan(plan).await
     }
 
@@ -49,10 +51,12 @@ impl ResourceType for Arc<Objects> {
         prior: &ArmState,
         report: &mut Diagnostics,
     ) -> Result<(), Diagnostic> {
+        let _call = self.rules.during_call(session);
         self.rules.plan_delete(session, prior, report).await
     }
 
     async fn create(&self, call: &mut Call<'_>, planned: &ArmState) -> Result<ArmState, Failure> {
+        let _call = self.rules.during_call(call.session);
         Objects::create(self, call, planned).await
     }
 
@@ -62,10 +66,15 @@ impl ResourceType for Arc<Objects> {
         prior: &ArmState,
         planned: &ArmState,
     ) -> Result<ArmState, Failure> {
+        let _call = self.rules.during_call(call.session);
+        if planned.private.restore {
+            return Objects::create(self, call, planned).await;
+        }
         Objects::update(self, call, &prior.value, planned).await
     }
 
     async fn delete(&self, call: &mut Call<'_>, prior: &ArmState) -> Result<(), Diagnostic> {
+        let _call = self.rules.during_call(call.session);
         Objects::delete(self, call, prior).await
     }
 

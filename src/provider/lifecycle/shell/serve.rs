@@ -70,6 +70,7 @@ impl<T: ResourceType> Resource<Session> for Shell<T> {
         prior: &Stored,
         report: &mut Diagnostics,
     ) -> Result<Option<Stored>, Diagnostic> {
+        session.pending.note_refresh();
         let prior = State::decode(prior);
         let current = if let Some(warning) = session.cannot_refresh() {
             report.push(warning);

@@ -77,7 +77,7 @@ impl<C: Command> Action<Session> for OnRun<C> {
         report: &mut Diagnostics,
     ) -> Result<(), Diagnostic> {
         let (azure, id) = (session.azure(INVOKE.of(config))?, arguments::run_id(config)?);
-        let mut rollout = Rollout::open(azure, &id).await?.reporting_to(progress);
+        let mut rollout = Rollout::open(session, azure, &id).await?.reporting_to(progress);
         let outcome = self.command.give(&mut rollout, config).await;
         report.extend(rollout.into_warnings());
         outcome

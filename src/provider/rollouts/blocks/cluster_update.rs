@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::fleet::run::ClusterUpdate;
 use crate::plugin::{Path, Value};
 use crate::provider::schema::formats::{KUBERNETES_VERSION, OneOf, Parsed};
 use crate::provider::schema::{
@@ -79,6 +80,13 @@ pub fn block() -> Field {
     Field::block(CLUSTER_UPDATE, "What is done to each cluster.", fields)
         .arm("properties.managedClusterUpdate")
         .required()
+}
+
+/// The block in a run's configuration or state, unless a part of it is unknown.
+pub fn read(run: &Value) -> Option<ClusterUpdate> {
+    let mut body = json!({});
+    Fields::new([block()]).write(run, &mut body);
+    CLUSTER_UPDATE.value(run).is_wholly_known().then(|| ClusterUpdate::from_arm(&body))
 }
 
 fn check_version(upgrade: &Value, report: &mut BlockDiagnostics) {

@@ -11,6 +11,19 @@ pub const STATE: Attribute<Text> = Attribute::new("state");
 pub const STATES: &str = "`NotStarted`, `Running`, `Pending`, `Stopping`, `Stopped`, `Skipped`, \
                           `Failed` or `Completed`.";
 
+/// The `state` of a resource whose run was deleted outside Terraform.
+pub const DELETED: &str = "Deleted";
+
+pub fn states_or_deleted() -> String {
+    format!(
+        "The run's state: {STATES} A resource shows `{DELETED}` for a run that was deleted outside Terraform."
+    )
+}
+
+pub fn is_deleted(value: &Value) -> bool {
+    STATE.known(value) == Some(DELETED)
+}
+
 /// The run's state in a resource's.
 pub fn state_in(value: &Value) -> State {
     STATE.known(value).map(|state| state.to_owned().into()).unwrap_or_default()

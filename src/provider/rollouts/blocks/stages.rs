@@ -235,3 +235,8 @@ pub fn read(block: &Value) -> Option<Strategy> {
     Fields::new([blocks()]).write(block, &mut body);
     Strategy::from_arm(&body).ok()
 }
+
+/// The same, but only if every part is known.
+pub fn read_whole(block: &Value) -> Option<Strategy> {
+    read(block).filter(|_| STAGE.value(block).is_wholly_known())
+}

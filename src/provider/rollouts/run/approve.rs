@@ -10,7 +10,7 @@ use crate::fleet::rollout::Position;
 use crate::fleet::run::{Gate, Run, State};
 use crate::plugin::Diagnostic;
 use crate::provider::schema::formats::ArmId;
-use crate::provider::schema::ids;
+use crate::provider::schema::{Api, ids};
 
 /// How long to wait for what another resource has to do. That one may need our slot to do it.
 const SHORT_WAIT: Duration = Duration::from_secs(5);
@@ -56,9 +56,15 @@ impl Rollout<'_> {
             let id = id.map_err(|why| self.error("shows a gate without a valid id", why))?;
             let approval = Write::patch(&id, json!({ "properties": { "state": "Completed" } }));
             let is_passed = |now: &Snapshot| address.is_passed(&now.run);
-            self.send("approve a gate of", |now| (!is_passed(now)).then(|| approval.clone()))
+            let is_due = |now: &Snapshot| !is_passed(now) && now.run.state().is_moving();
+            let client = self.azure.at_least(Api::of_type(ids::GATE));
+            self.send("approve a gate of", &client, |now| is_due(now).then(|| approval.clone()))
                 .await?;
-            self.settle(is_passed).await?;
+            self.settle(|now| !is_due(now)).await?;
+            if !is_passed(&self.seen) {
+                self.finish_stopping().await?;
+                return Err(self.halted().and(format!("The {gate} was not approved.")));
+            }
         } else if gate.state == State::Skipped {
             let detail = format!("The {gate} needs no approval: its part of the run is skipped.");
             self.warn("has skipped the gate", detail);
@@ -77,7 +83,7 @@ impl Rollout<'_> {
             let has_arrived = gate.is_open() || gate.state.has_ended();
             match run.state() {
                 State::NotStarted => timer.has_run_out_on(Some("the start".to_owned())),
-                State::Stopping => false,
+                State::Stopping | State::Other(_) => false,
                 state if has_arrived || state.needs_start() || state.has_ended() => true,
                 _ => timer.has_run_out_on(earlier_approval(run, gate).map(ToString::to_string)),
             }

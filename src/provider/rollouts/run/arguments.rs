@@ -4,25 +4,27 @@ use jiff::SignedDuration;
 
 use super::{GateAddress, Goal, WaitFor};
 use crate::arm::ResourceId;
+use crate::fleet::keyword::Keyword;
 use crate::fleet::rollout::Position;
 use crate::fleet::run::Skip;
 use crate::plugin::{Diagnostic, Value};
+use crate::provider::rollouts::blocks::progress::{DISPLAY_NAME, GROUP, STAGE, TIMING, TYPE};
 use crate::provider::schema::formats::{ArmId, Length, Name, OneOf};
 use crate::provider::schema::ids::{self, NAME};
-use crate::provider::schema::{Attribute, Blocks, Field, Flag, Text};
+use crate::provider::schema::{Attribute, Blocks, Field, Flag, Maybe, Text, TextMap, Timeout};
 
 pub const RUN: Attribute<Text> = Attribute::new("update_run_id");
+pub const TRIGGERS: Attribute<TextMap> = Attribute::new("triggers");
 pub const SKIP: Attribute<Blocks> = Attribute::new("skip");
-pub const TYPE: Attribute<Text> = Attribute::new("type");
-pub const STAGE: Attribute<Text> = Attribute::new("stage");
-pub const GROUP: Attribute<Text> = Attribute::new("group");
-pub const TIMING: Attribute<Text> = Attribute::new("timing");
-pub const DISPLAY_NAME: Attribute<Text> = Attribute::new("display_name");
 pub const ALLOW_FAILED_MEMBERS: Attribute<Flag> = Attribute::new("allow_failed_members");
+pub const RESUME_STOPPED: Attribute<Flag> = Attribute::new("resume_stopped");
 const WAIT_FOR: Attribute<Text> = Attribute::new("wait_for");
 
 /// The default limit on following a run.
 pub const DAY: SignedDuration = SignedDuration::from_hours(24);
+
+pub const TIMEOUTS: [Timeout; 3] =
+    [Timeout::new("create", DAY), Timeout::READ, Timeout::new("update", DAY)];
 
 const SKIP_KIND: OneOf = OneOf(&["Member", "Group", "Stage", "AfterStageWait"]);
 
@@ -53,12 +55,28 @@ fn goal_fields(at_later_gates: &str) -> [Field; 2] {
 
 pub fn goal(config: &Value) -> Goal {
     let wait_for = WAIT_FOR.of(config).keyword().known().unwrap_or(WaitFor::Gate);
-    Goal { wait_for, allow_failed_members: ALLOW_FAILED_MEMBERS.is_true(config) }
+    Goal {
+        wait_for,
+        allow_failed_members: ALLOW_FAILED_MEMBERS.is_true(config),
+        accepts_stop: false,
+    }
 }
 
 /// What starting a run takes, other than the run.
 pub fn start_fields() -> impl Iterator<Item = Field> {
-    goal_fields("so someone else has to approve its gates").into_iter().chain([skip_blocks()])
+    let resume = Field::flag(
+        RESUME_STOPPED,
+        "Whether to resume a run that a person has stopped. With `false` the stop holds, with a \
+         warning, until a person starts the run or the `triggers` of an execution change.",
+    );
+    let own = [resume.default(true), skip_blocks()];
+    goal_fields("so someone else has to approve its gates").into_iter().chain(own)
+}
+
+/// The goal of a block that has the [`start_fields`].
+pub fn start_goal(config: &Value) -> Goal {
+    let resumes = matches!(RESUME_STOPPED.of(config), Maybe::Null | Maybe::Known(true));
+    Goal { accepts_stop: !resumes, ..goal(config) }
 }
 
 pub fn skip_blocks() -> Field {
@@ -82,6 +100,12 @@ pub fn skip(block: &Value) -> Option<Skip> {
 pub fn skips(config: &Value) -> Result<Vec<Skip>, Diagnostic> {
     let skips = SKIP.read(config, skip);
     skips.ok_or_else(|| Diagnostic::error("Invalid skip", "Each skip needs a type and a name."))
+}
+
+/// The blocks that ask for these skips.
+pub fn skips_as_hcl(skips: &[Skip]) -> String {
+    let block = |it: &Skip| Value::object([TYPE.is(it.kind.as_str()), NAME.is(it.name.as_str())]);
+    skip_blocks().hcl(&Value::list(skips.iter().map(block)))
 }
 
 /// The run and the gate in it.

@@ -7,52 +7,31 @@ use crate::arm::Error;
 use crate::fleet::rollout::{self, EmptyGroup, Strategy};
 use crate::fleet::run::State;
 use crate::plugin::{Diagnostic, Diagnostics, Value};
-use crate::provider::lifecycle::ResourcePlan;
-use crate::provider::rollouts::blocks::stages::{self, STRATEGY_ID};
-use crate::provider::schema::{Maybe, ids};
-use crate::provider::session::Azure;
+use crate::provider::schema::ids;
 use crate::provider::session::errors::some_of;
 use crate::provider::session::roster::FleetReader;
 
 const AS_OF_NOW: &str = "This counts the members as they are now, without this plan's changes.";
 
-/// Comments on a strategy or a run that is new or changed.
-pub async fn warn_of_gaps(plan: &mut ResourcePlan<'_>) {
-    if plan.keeps_object() && plan.changed().is_empty() {
-        return;
-    }
-    let Some(reader) = FleetReader::of(plan.session, &plan.planned) else { return };
-    let planned = plan.fields.clean(&plan.planned);
-    let name = ids::NAME.known(&planned).unwrap_or("this rollout");
-    let has_source = plan.fields.get(STRATEGY_ID.name).is_some();
-    let report =
-        async { gaps(&reader, name, planned_stages(&reader, &planned, has_source).await?).await };
-    plan.report.extend(report.await.unwrap_or_else(unchecked));
+/// Comments on a strategy or a run that is new or changed, and is to have these stages.
+pub async fn of_stages(
+    reader: &FleetReader<'_>,
+    planned: &Value,
+    stages: Result<Option<Strategy>, Error>,
+) -> Diagnostics {
+    let name = ids::NAME.known(planned).unwrap_or("this rollout");
+    async { gaps(reader, name, stages?).await }.await.unwrap_or_else(unchecked)
 }
 
 /// Comments on a run that is about to be executed.
 pub(super) async fn of_run(reader: &FleetReader<'_>, rollout: &Rollout<'_>) -> Diagnostics {
     let report = match rollout.run().state() {
         State::NotStarted => {
-            gaps(reader, rollout.id.name(), Strategy::from_arm(&rollout.seen.body).ok()).await
+            gaps(reader, rollout.id.name(), Strategy::from_arm(rollout.body()).ok()).await
         }
         _ => outsiders(reader, rollout).await,
     };
     report.unwrap_or_else(unchecked)
-}
-
-async fn planned_stages(
-    reader: &FleetReader<'_>,
-    planned: &Value,
-    has_source: bool,
-) -> Result<Option<Strategy>, Error> {
-    let Azure { arm, deadline } = &reader.azure;
-    let source = if has_source { STRATEGY_ID.of(planned).parse() } else { Maybe::Null };
-    Ok(match source {
-        Maybe::Known(id) => Strategy::from_arm(&arm.get(&id, deadline).await?).ok(),
-        Maybe::Null => stages::read(planned),
-        Maybe::Unknown => None,
-    })
 }
 
 async fn gaps(

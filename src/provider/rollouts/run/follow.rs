@@ -31,6 +31,8 @@ impl Keyword for WaitFor {
 pub struct Goal {
     pub wait_for: WaitFor,
     pub allow_failed_members: bool,
+    /// Whether a stop is there to stay, and so is no failure.
+    pub accepts_stop: bool,
 }
 
 impl Goal {
@@ -50,11 +52,18 @@ impl Goal {
     }
 }
 
+pub const STOP_HOLDS: &str = "Someone stopped it, and resume_stopped is false. To go on, start it \
+                              by hand, or change the triggers of its execution.";
+
 impl Rollout<'_> {
     /// Waits as `goal` says, and fails unless the run is then well.
     pub async fn follow(&mut self, goal: Goal) -> Result<(), Diagnostic> {
         self.wait(|now| goal.is_decided_by(&now.run)).await?;
         let run = self.run();
+        if goal.accepts_stop && *run.state() == State::Stopped {
+            self.warn("stays stopped", STOP_HOLDS);
+            return Ok(());
+        }
         if run.state().needs_start() {
             return Err(self.halted());
         }
@@ -90,18 +99,19 @@ impl Rollout<'_> {
             State::Stopped => self.error(
                 "was stopped",
                 "Someone stopped it. The next plan of its execution shows that, and applying that \
-                 plan resumes the run. To leave it stopped, remove the execution.",
+                 plan resumes the run. To leave it stopped, set resume_stopped = false.",
             ),
-            _ => self.error(
+            State::NotStarted => self.error(
                 "has not started",
                 "It may have been replaced by a new run of the same name. Plan again.",
             ),
+            state => self.error(&format!("is {state}"), "Apply again once it goes on."),
         }
     }
 }
 
 /// Each failed member with its place and the service's message, or else the run's own error.
-pub(super) fn why_failed(run: &Run) -> String {
+pub fn why_failed(run: &Run) -> String {
     let members = run.failed_members();
     let is_explained = members.iter().any(|member| !member.message.is_empty());
     let own = run.error().filter(|_| !is_explained);

@@ -6,6 +6,9 @@ pub mod coverage;
 mod follow;
 pub mod preview;
 mod rewrite;
+pub mod risks;
+pub mod scope;
+mod send;
 mod skip;
 mod start;
 mod stop;
@@ -15,25 +18,33 @@ use std::time::Duration;
 use serde_json::Value as Json;
 
 pub use approve::GateAddress;
-pub use follow::{Goal, WaitFor};
-pub use start::Consent;
+pub use follow::{Goal, STOP_HOLDS, WaitFor};
+pub use start::{Consent, Start, overlap};
 
-use crate::arm::{Error, Poll, ResourceId, Write};
-use crate::fleet::run::Run;
+use crate::arm::{Client, Error, Poll, ResourceId};
+use crate::fleet::run::{Run, State};
+use crate::fleet::spelling::start_of;
 use crate::plugin::{Diagnostic, Diagnostics, Progress};
-use crate::provider::session::Azure;
 use crate::provider::session::errors::{failed_to, named};
+use crate::provider::session::versions::Whole;
+use crate::provider::session::{Azure, Session};
+
+pub const ASK_AGAIN: &str = "To ask for that upgrade again, give the run a new name.";
 
 /// How long the service may take to accept a write, or to show one that it has accepted.
 const SETTLING: Duration = Duration::from_secs(120);
 
 /// One update run, as last read, and the means to move it.
 pub struct Rollout<'a> {
+    session: &'a Session,
     azure: Azure<'a>,
+    /// Shows the whole run. An older API version would hide gates and selectors.
+    reader: Client,
     id: ResourceId,
     seen: Snapshot,
     progress: Progress<'a>,
     warnings: Diagnostics,
+    started_from: Option<State>,
 }
 
 /// A run's body, and what it says.
@@ -44,16 +55,33 @@ struct Snapshot {
 
 impl<'a> Rollout<'a> {
     /// Reads a run, unless it is gone.
-    pub async fn find(azure: Azure<'a>, id: &ResourceId) -> Result<Option<Self>, Diagnostic> {
-        let body = azure.arm.get_opt(id, &azure.deadline).await.map_err(failed_to("read", id))?;
-        let Some(body) = body else { return Ok(None) };
+    pub async fn find(
+        session: &'a Session,
+        azure: Azure<'a>,
+        id: &ResourceId,
+    ) -> Result<Option<Self>, Diagnostic> {
+        let whole = azure.read_whole(id).await.map_err(failed_to("read", id))?;
+        let Some(Whole { body, arm: reader }) = whole else { return Ok(None) };
         let seen = Snapshot::of(id, body)?;
-        Ok(Some(Self { azure, id: id.clone(), seen, progress: &log, warnings: Vec::new() }))
+        Ok(Some(Self {
+            session,
+            azure,
+            reader,
+            id: id.clone(),
+            seen,
+            progress: &log,
+            warnings: Vec::new(),
+            started_from: None,
+        }))
     }
 
     /// Reads a run that must exist.
-    pub async fn open(azure: Azure<'a>, id: &ResourceId) -> Result<Self, Diagnostic> {
-        Self::find(azure, id).await?.ok_or_else(|| absent(id))
+    pub async fn open(
+        session: &'a Session,
+        azure: Azure<'a>,
+        id: &ResourceId,
+    ) -> Result<Self, Diagnostic> {
+        Self::find(session, azure, id).await?.ok_or_else(|| absent(id))
     }
 
     /// Tells `progress`, and not the log, of each change from now on.
@@ -66,6 +94,23 @@ impl<'a> Rollout<'a> {
         &self.seen.run
     }
 
+    pub fn session(&self) -> &'a Session {
+        self.session
+    }
+
+    pub fn id(&self) -> &ResourceId {
+        &self.id
+    }
+
+    pub fn body(&self) -> &Json {
+        &self.seen.body
+    }
+
+    /// The state from which we have set the run going, if we have.
+    pub fn started_from(&self) -> Option<&State> {
+        self.started_from.as_ref()
+    }
+
     /// What the user should know of the work so far, whether or not it has succeeded.
     pub fn into_warnings(self) -> Diagnostics {
         self.warnings
@@ -76,12 +121,15 @@ impl<'a> Rollout<'a> {
         format!("The {} {predicate}", named(&self.id))
     }
 
-    fn error(&self, predicate: &str, detail: impl Into<String>) -> Diagnostic {
+    pub fn error(&self, predicate: &str, detail: impl Into<String>) -> Diagnostic {
         Diagnostic::error(self.summary(predicate), detail)
     }
 
-    fn warn(&mut self, predicate: &str, detail: impl Into<String>) {
-        self.warnings.push(Diagnostic::warning(self.summary(predicate), detail));
+    pub fn warn(&mut self, predicate: &str, detail: impl Into<String>) {
+        let warning = Diagnostic::warning(self.summary(predicate), detail);
+        if !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
     }
 
     async fn refresh(&mut self) -> Result<(), Diagnostic> {
@@ -101,17 +149,21 @@ impl<'a> Rollout<'a> {
 
     /// Reads the run until `done` accepts it, and reports each change.
     async fn watch(&mut self, mut done: impl FnMut(&Snapshot) -> bool) -> Result<(), Diagnostic> {
-        let Self { azure, id, seen, progress, .. } = self;
+        let Self { azure, reader, id, seen, progress, .. } = self;
         let mut outcome = Ok(());
         let observe = |body: Option<&Json>| {
             let read = body.cloned().ok_or_else(|| absent(id));
-            outcome = read.and_then(|body| Snapshot::of(id, body)).map(|now| {
+            outcome = read.and_then(|body| Snapshot::of(id, body)).and_then(|now| {
+                if !now.run.continues(&seen.run) {
+                    return Err(replaced(id));
+                }
                 now.run.events_since(&seen.run).iter().for_each(|it| progress(it.to_string()));
                 *seen = now;
+                Ok(())
             });
             outcome.is_err() || done(seen)
         };
-        match azure.arm.wait_until(id, &azure.deadline, observe).await {
+        match reader.wait_until(id, &azure.deadline, observe).await {
             Ok(_) => outcome,
             Err(error) => Err(self.gave_up(&error)),
         }
@@ -125,39 +177,6 @@ impl<'a> Rollout<'a> {
             ));
         }
         diagnostic
-    }
-
-    /// Sends the write that `needed` derives from the run, unless the run needs none. A refusal
-    /// may mean that the run has moved, or that a reply was lost, so the question is put again.
-    async fn send(
-        &mut self,
-        verb: &str,
-        mut needed: impl FnMut(&Snapshot) -> Option<Write>,
-    ) -> Result<(), Diagnostic> {
-        let mut poll = Poll::new();
-        while let Some(write) = needed(&self.seen) {
-            let Azure { arm, deadline } = &self.azure.clone();
-            let refusal = match arm.write(write.fail_if_busy(), deadline).await {
-                Ok(accepted) => {
-                    let Some(operation) = accepted.operation else { break };
-                    return arm
-                        .finish(&operation, deadline)
-                        .await
-                        .map_err(failed_to(verb, &self.id));
-                }
-                Err(refused) => refused.error,
-            };
-            let tag = self.seen.etag().to_owned();
-            let is_read = poll.pause(deadline).await.is_ok() && self.refresh().await.is_ok();
-            let may_pass = refusal.is_precondition_failed()
-                || (refusal.is_busy() && refusal.code() != Some("OperationNotAllowed"))
-                || (matches!(refusal.status(), Some(400 | 409)) && self.seen.etag() != tag);
-            let tries_again = is_read && may_pass && poll.elapsed() < SETTLING;
-            if !tries_again && needed(&self.seen).is_some() {
-                return Err(failed_to(verb, &self.id)(refusal));
-            }
-        }
-        Ok(())
     }
 }
 
@@ -180,15 +199,28 @@ fn absent(id: &ResourceId) -> Diagnostic {
     Diagnostic::error("No such update run", format!("Azure has no {id}."))
 }
 
+fn replaced(id: &ResourceId) -> Diagnostic {
+    Diagnostic::error(
+        format!("The {} was replaced", named(id)),
+        "Another run has taken its name since this apply first read it. Nothing was done to that \
+         run. Plan again to see it.",
+    )
+}
+
 fn log(line: String) {
     tracing::info!("{line}");
 }
 
 /// One item a line, indented so that the CLI does not wrap them. A long list is cut short.
-fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+pub fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     const MOST: usize = 20;
-    let mut items = items.into_iter().map(|item| format!("  - {}", item.to_string()));
-    let mut lines: Vec<_> = items.by_ref().take(MOST).collect();
+    const MOST_CHARACTERS: usize = 3600;
+    let mut items = items.into_iter();
+    let shown: Vec<_> = items.by_ref().take(MOST).map(|item| item.to_string()).collect();
+    // Each gets a share, so that one long message hides neither the others nor the advice.
+    let share = (MOST_CHARACTERS / shown.len().max(1)).max(600);
+    let mut lines: Vec<_> =
+        shown.iter().map(|item| format!("  - {}", start_of(item, share))).collect();
     lines.extend(Some(items.count()).filter(|more| *more > 0).map(|n| format!("  and {n} more")));
     lines.join("\n")
 }

@@ -1,80 +1,111 @@
-//! Bringing the members of a run that has not started up to date. It fixed them when written.
+//! Making a run ready for its first start. It fixed its members and stages when it was written.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use serde_json::{Value as Json, json};
 
-use super::{Rollout, Snapshot, absent};
+use super::scope::Scope;
+use super::send::Attempts;
+use super::{Rollout, Start, absent, arguments};
 use crate::arm::{ResourceId, Write};
-use crate::fleet::rollout::{self, Strategy};
-use crate::fleet::run::{Standing, State};
+use crate::fleet::rollout::Strategy;
+use crate::fleet::run::{Run, Skip};
 use crate::plugin::Diagnostic;
 use crate::provider::session::errors::{failed_to, some_of};
+use crate::provider::session::roster::AksMembers;
 use crate::provider::session::roster::Roster;
 
 impl Rollout<'_> {
-    /// Writes the run again, with the same stages, if that would give it other members.
-    pub(super) async fn catch_up_with_members(&mut self) -> Result<(), Diagnostic> {
+    /// Checks the run against its plan, and writes it again, with the same stages, if that would
+    /// give it other members. Whether it is ready, or else is to be looked at once more.
+    pub(super) async fn prepare(
+        &mut self,
+        request: &mut Start<'_>,
+        attempts: &mut Attempts<'_>,
+    ) -> Result<bool, Diagnostic> {
         let (id, fleet) = (self.id.clone(), self.id.root());
-        let roster = Roster::read(&self.azure, &fleet).await;
-        let roster =
-            roster.map_err(failed_to("list the members of", &fleet))?.ok_or_else(|| absent(&id))?;
-        let misplaced = misplaced_members(&self.seen, &roster);
-        if misplaced.is_empty() {
-            return Ok(());
+        let strategy = Strategy::from_arm(&self.seen.body).map_err(|why| {
+            self.error(
+                "has stages that this provider cannot read",
+                format!("{why}. It was not started."),
+            )
+        })?;
+        if let Some(refusal) =
+            self.gained_gates(&strategy).await.map_err(failed_to("start", &id))?
+        {
+            return Err(refusal);
         }
+        let mut now = Scope::of_run(&self.seen.body);
+        let mut misplaced = BTreeSet::new();
+        if request.catches_up {
+            let roster = Roster::read(&self.azure, &fleet).await;
+            let roster = roster.map_err(failed_to("list the members of", &fleet))?;
+            let members = roster.ok_or_else(|| absent(&id))?.aks_members();
+            misplaced = misplaced_members(self.run(), &strategy, &members);
+            if !misplaced.is_empty() {
+                now = Scope::new(Some(self.run().update()), Some(&strategy), Some(&members));
+            }
+        }
+        request.scope = std::mem::take(&mut request.scope).or(now.clone());
+        self.check_scope(&request.scope, &now)?;
+        if misplaced.is_empty() {
+            return Ok(true);
+        }
+
         let cause = format!(
             "These members have joined, left or moved since the run was written: {}.",
             some_of(misplaced)
         );
-        if let Some(obstacle) = self.obstacle_to_rewrite().await? {
+        if let Some(obstacle) = self.obstacle_to_rewrite(&strategy, request.skips).await? {
             return Err(self.error("is out of date", format!("{cause} {obstacle}")));
         }
-
-        let (judged, mut skips) = (definition(&self.seen.body), Vec::new());
-        self.send("write again", |now| {
-            // Whoever edits the run meanwhile writes it again too, and must not be overwritten.
-            let is_needed = *now.run.state() == State::NotStarted
-                && definition(&now.body) == judged
-                && !misplaced_members(now, &roster).is_empty();
-            is_needed.then(|| {
-                skips.extend(now.run.requested_skips());
-                Write::put(&id, judged.clone()).if_match(now.etag())
-            })
-        })
-        .await?;
-        self.refresh().await?;
-        self.warn("was written again", format!("{cause} It now has the fleet's present members."));
-
-        // A write may forget what a person had skipped.
-        skips.retain(|skip| self.run().standing(skip) == Standing::Needed);
-        self.skip(&skips).await
+        let put = Write::put(&id, definition(&self.seen.body)).if_match(self.seen.etag());
+        if self.attempt("write again", &self.reader.clone(), put, attempts).await? {
+            self.warn(
+                "was written again",
+                format!("{cause} It now has the fleet's present members."),
+            );
+            // The service has the last word on who is where.
+            request.catches_up = false;
+            self.refresh().await?;
+        }
+        Ok(false)
     }
 
-    /// Why a write would change the run's stages too, if it would.
-    async fn obstacle_to_rewrite(&self) -> Result<Option<&'static str>, Diagnostic> {
-        let body = &self.seen.body;
-        let Some(strategy) = strategy_of(body) else {
-            let stages = Strategy::from_arm(body).unwrap_or_default().stages;
-            let hides_selector =
-                stages.iter().any(|it| it.groups.is_empty() && it.own.member_selector.is_none());
-            return Ok(hides_selector.then_some(
-                "Its stages choose members by label, so writing it again needs a preview \
-                 api_version.",
-            ));
+    /// Why a write would change more than the run's members, if it would.
+    async fn obstacle_to_rewrite(
+        &self,
+        copy: &Strategy,
+        configured: &[Skip],
+    ) -> Result<Option<String>, Diagnostic> {
+        // A write forgets every skip, and an apply can be killed before it has asked for them again.
+        let mut unrecorded = self.run().requested_skips();
+        unrecorded.retain(|skip| !configured.contains(skip));
+        if !unrecorded.is_empty() {
+            return Ok(Some(format!(
+                "Writing it again would forget what someone has skipped in it, so it was not \
+                 started. To keep those skips, add them to the block that starts the run:\n\n{}",
+                arguments::skips_as_hcl(&unrecorded)
+            )));
+        }
+        let Some(id) = strategy_of(&self.seen.body) else {
+            let hides_selector = copy
+                .stages
+                .iter()
+                .any(|it| it.groups.is_empty() && it.own.member_selector.is_none());
+            let why = "Its stages choose members by label, which needs a preview api_version.";
+            return Ok(hides_selector.then(|| why.to_owned()));
         };
-        let live = self.azure.arm.get_opt(&strategy, &self.azure.deadline).await;
-        let outline = |body| Strategy::from_arm(body).ok().map(|it| it.outline());
-        let live = live.map_err(failed_to("read", &strategy))?.unwrap_or_default();
-        Ok((outline(&live) != outline(body)).then_some(
-            "Its strategy has changed too, so writing it again would give it stages that no plan \
-             has shown. It was not started. Replace the run, with -replace, to take up both \
-             changes.",
-        ))
+        let live = self.azure.read_whole(&id).await.map_err(failed_to("read", &id))?;
+        let live = live.and_then(|it| Strategy::from_arm(&it.body).ok()).map(|it| it.outline());
+        let why = "Its strategy has changed too, so writing it again would give it stages that no \
+                   plan has shown. It was not started. Give the run a new name, which takes up \
+                   both changes.";
+        Ok((live != Some(copy.outline())).then(|| why.to_owned()))
     }
 }
 
-fn strategy_of(run: &Json) -> Option<ResourceId> {
+pub(super) fn strategy_of(run: &Json) -> Option<ResourceId> {
     run["properties"]["updateStrategyId"].as_str()?.parse().ok()
 }
 
@@ -89,26 +120,14 @@ fn definition(run: &Json) -> Json {
 }
 
 /// The members that the run lacks, or holds in a place or with a cluster that is no longer theirs.
-fn misplaced_members(now: &Snapshot, roster: &Roster) -> BTreeSet<String> {
-    let Ok(Strategy { stages }) = Strategy::from_arm(&now.body) else { return BTreeSet::new() };
-    let plan = rollout::plan(&roster.upgradable(), &stages);
-    let mut places = BTreeMap::<&str, Vec<_>>::new();
-    for (index, stage) in plan.stages.iter().enumerate() {
-        // How the service names the group of a stage that has none is not known.
-        let names_groups = stages.get(index).is_some_and(|stage| !stage.groups.is_empty());
-        for group in &stage.groups {
-            let place = (&stage.name, Some(&group.name).filter(|_| names_groups));
-            group.members.iter().for_each(|name| places.entry(name).or_default().push(place));
-        }
-    }
-
-    let mut misplaced: BTreeSet<_> = places.keys().map(|name| (*name).to_owned()).collect();
-    for member in now.run.members() {
-        let is_in_place = places.get(&*member.name).into_iter().flatten().any(|(stage, group)| {
-            **stage == member.stage && group.is_none_or(|group| *group == member.group)
-        });
+pub fn misplaced_members(run: &Run, strategy: &Strategy, fleet: &AksMembers) -> BTreeSet<String> {
+    let places = strategy.places(&fleet.members).unwrap_or_default();
+    let mut misplaced: BTreeSet<_> = places.keys().cloned().collect();
+    for member in run.members() {
+        let place = strategy.place(&member.stage, &member.group);
+        let is_in_place = places.get(&member.name).is_some_and(|all| all.contains(&place));
         let cluster = member.cluster_id.parse::<ResourceId>().ok();
-        if is_in_place && roster.aks_clusters.get(&member.name) == cluster.as_ref() {
+        if is_in_place && fleet.clusters.get(&member.name) == cluster.as_ref() {
             misplaced.remove(&member.name);
         } else {
             misplaced.insert(member.name);

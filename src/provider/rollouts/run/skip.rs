@@ -23,7 +23,7 @@ impl Rollout<'_> {
                 .then(|| Write::action(&id, "skip", Some(json!({ "targets": targets }))))
         };
         if request(&self.seen).is_some() {
-            self.send("skip parts of", request).await?;
+            self.send("skip parts of", self.azure.arm, request).await?;
             self.refresh().await?;
         }
 

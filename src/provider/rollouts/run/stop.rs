@@ -9,10 +9,9 @@ impl Rollout<'_> {
     /// Stops the run if it is under way, and waits for the clusters in mid-upgrade.
     pub async fn stop(&mut self) -> Result<(), Diagnostic> {
         let stop = Write::action(&self.id, "stop", None);
-        self.send("stop", |now| {
-            matches!(now.run.state(), State::Running | State::Pending).then(|| stop.clone())
-        })
-        .await?;
+        let may_move = |state: &State| state.is_under_way() && *state != State::Stopping;
+        self.send("stop", self.azure.arm, |now| may_move(now.run.state()).then(|| stop.clone()))
+            .await?;
         self.wait(|now| !now.run.state().is_under_way()).await
     }
 }
