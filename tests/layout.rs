@@ -106,3 +106,20 @@ fn every_named_attribute_is_in_a_schema() {
         }
     }
 }
+
+#[test]
+fn features_name_no_attribute_by_a_string() {
+    let by_string = r#"(\.(get|set|text|block|attribute|changes)|Path::to)\(\s*"|ids::(known|required)\([^,()]*, "|\.(get|set)\([A-Z_]+[,)]"#;
+    let by_string = Regex::new(by_string).unwrap();
+    let mut found = Vec::new();
+    for feature in &PROVIDER[3..] {
+        for (module, text) in modules(&format!("provider/{feature}")) {
+            if module.iter().any(|part| part == "tests") {
+                continue;
+            }
+            let lines = text.lines().filter(|line| by_string.is_match(line));
+            found.extend(lines.map(|line| format!("{}: {}", module.join("/"), line.trim())));
+        }
+    }
+    assert!(found.is_empty(), "use an Attribute, or index JSON with []:\n{}", found.join("\n"));
+}

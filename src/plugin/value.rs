@@ -114,16 +114,6 @@ impl Value {
         }
     }
 
-    /// The known text of an attribute.
-    pub fn text(&self, name: &str) -> Option<&str> {
-        self.get(name).as_str()
-    }
-
-    /// The one item of a block that occurs at most once.
-    pub fn block(&self, name: &str) -> &Value {
-        self.get(name).at(0)
-    }
-
     /// The one item of a block that occurs at most once, if it is there and known.
     pub fn block_mut(&mut self, name: &str) -> Option<&mut Value> {
         match self {

@@ -131,7 +131,7 @@ pub enum PropertyOperator {
 }
 
 /// Leave to use members that have a taint. What is left out is empty, as in Kubernetes.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Toleration {
     pub key: String,
     pub operator: TolerationOperator,
@@ -140,7 +140,7 @@ pub struct Toleration {
 }
 
 /// Whether a toleration looks at a taint's value.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum TolerationOperator {
     #[default]
     Equal,

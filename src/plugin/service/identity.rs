@@ -26,5 +26,5 @@ pub fn of<C>(resource: &dyn Resource<C>, state: &Value) -> Option<proto::Identit
 }
 
 pub fn id_in(identity: proto::Identity) -> Result<String, Diagnostic> {
-    Ok(wire::decode(identity.data, &ty())?.text(ID).unwrap_or_default().to_owned())
+    Ok(wire::decode(identity.data, &ty())?.get(ID).as_str().unwrap_or_default().to_owned())
 }

@@ -78,7 +78,7 @@ impl Resource<()> for Fragile {
     }
 
     async fn delete(&self, _: &(), prior: &Stored, _: &mut Diagnostics) -> Result<(), Diagnostic> {
-        panic!("in delete of {}", prior.value.text("id").unwrap())
+        panic!("in delete of {}", prior.value.get("id").as_str().unwrap())
     }
 }
 

@@ -26,7 +26,6 @@ impl ArmType for Fleet {
             resource_type: ids::FLEET,
             longest_name: 63,
             parent: Parent::ResourceGroup,
-            preview: false,
         }
     }
 

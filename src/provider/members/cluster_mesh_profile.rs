@@ -65,8 +65,7 @@ impl ArmType for ClusterMeshProfile {
                           Needs a preview `api_version`.",
             resource_type: ids::CLUSTER_MESH_PROFILE,
             longest_name: 63,
-            parent: Parent::Fleet(ids::FLEET_ARGUMENT),
-            preview: true,
+            parent: Parent::Fleet(ids::FLEET_ID),
         }
     }
 

@@ -31,8 +31,7 @@ impl ArmType for Member {
                           running.",
             resource_type: ids::MEMBER,
             longest_name: 50,
-            parent: Parent::Fleet(FLEET_ID.name),
-            preview: false,
+            parent: Parent::Fleet(FLEET_ID),
         }
     }
 

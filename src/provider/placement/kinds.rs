@@ -30,7 +30,7 @@ const BUILT_IN: [(&str, &str, &str); 10] = [
 ];
 
 /// A kind of object, as a selector names it.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SelectedKind<'a> {
     pub api_version: &'a str,
     pub kind: &'a str,

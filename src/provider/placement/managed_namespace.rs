@@ -33,8 +33,7 @@ impl ArmType for ManagedNamespace {
                           members that `placement` selects. The fleet needs a hub.",
             resource_type: ids::MANAGED_NAMESPACE,
             longest_name: 63,
-            parent: Parent::Fleet(ids::FLEET_ARGUMENT),
-            preview: false,
+            parent: Parent::Fleet(ids::FLEET_ID),
         }
     }
 

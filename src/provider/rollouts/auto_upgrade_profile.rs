@@ -25,8 +25,7 @@ impl ArmType for AutoUpgradeProfile {
                           version on a channel. Destroying the profile does not stop its runs.",
             resource_type: ids::AUTO_UPGRADE_PROFILE,
             longest_name: 50,
-            parent: Parent::Fleet(ids::FLEET_ARGUMENT),
-            preview: false,
+            parent: Parent::Fleet(ids::FLEET_ID),
         }
     }
 

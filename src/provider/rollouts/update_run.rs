@@ -54,8 +54,7 @@ impl ArmType for UpdateRun {
                           between is an error unless `force_destroy` is set.",
             resource_type: ids::UPDATE_RUN,
             longest_name: 50,
-            parent: Parent::Fleet(ids::FLEET_ARGUMENT),
-            preview: false,
+            parent: Parent::Fleet(ids::FLEET_ID),
         }
     }
 

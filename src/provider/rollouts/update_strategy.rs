@@ -22,8 +22,7 @@ impl ArmType for UpdateStrategy {
                           not reach that run.",
             resource_type: ids::UPDATE_STRATEGY,
             longest_name: 50,
-            parent: Parent::Fleet(ids::FLEET_ARGUMENT),
-            preview: false,
+            parent: Parent::Fleet(ids::FLEET_ID),
         }
     }
 

@@ -2,7 +2,6 @@
 //!
 //! A constant names an attribute once. Its [`Field`](super::Field) takes that constant, so the
 //! compiler holds the declaration and every use to one name and one type.
-#![allow(dead_code)]
 
 use std::collections::BTreeMap;
 use std::fmt;

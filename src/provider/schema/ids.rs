@@ -19,24 +19,21 @@ pub const SUBNET: &str = "Microsoft.Network/virtualNetworks/subnets";
 pub const USER_ASSIGNED_IDENTITY: &str = "Microsoft.ManagedIdentity/userAssignedIdentities";
 
 /// The argument with which everything but a member names its fleet.
-pub const FLEET_ARGUMENT: &str = "kubernetes_fleet_manager_id";
-
-pub const FLEET_ID: Attribute<Text> = Attribute::new(FLEET_ARGUMENT);
+pub const FLEET_ID: Attribute<Text> = Attribute::new("kubernetes_fleet_manager_id");
 pub const ID: Attribute<Text> = Attribute::new("id");
 pub const NAME: Attribute<Text> = Attribute::new("name");
 
 /// The id in an attribute, if that is known and well formed.
-pub fn known(value: &Value, attribute: impl Into<Attribute<Text>>) -> Option<ResourceId> {
-    value.text(attribute.into().name)?.parse().ok()
+pub fn known(value: &Value, attribute: Attribute<Text>) -> Option<ResourceId> {
+    attribute.of(value).parse().known()
 }
 
 /// The id of a `resource_type` that an attribute must hold by now.
 pub fn required(
     value: &Value,
-    attribute: impl Into<Attribute<Text>>,
+    attribute: Attribute<Text>,
     resource_type: &'static str,
 ) -> Result<ResourceId, Diagnostic> {
-    let attribute = attribute.into();
     ArmId([resource_type])
         .parse(attribute.known(value).unwrap_or_default())
         .map_err(|why| Diagnostic::error(format!("Invalid {attribute}"), why).at(attribute))

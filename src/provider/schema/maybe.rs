@@ -1,5 +1,4 @@
 //! What reading an attribute gives.
-#![allow(dead_code)]
 
 use std::str::FromStr;
 

@@ -11,7 +11,6 @@ mod maybe;
 mod timeouts;
 
 pub use api::Api;
-#[allow(unused_imports)]
 pub use attribute::{Attribute, Block, Blocks, Flag, Int, Object, Text, TextMap, Texts, TextsMap};
 pub use fields::{BlockDiagnostics, Codec, Declared, Field, Fields, OWN_LABELS};
 pub use maybe::Maybe;

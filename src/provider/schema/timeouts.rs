@@ -56,7 +56,7 @@ impl Timeout {
 
     /// This limit in a configuration or state.
     pub fn of(self, value: &Value) -> Duration {
-        let set = value.get(Self::BLOCK.name).text(self.operation).and_then(parse);
+        let set = value.get(Self::BLOCK.name).get(self.operation).as_str().and_then(parse);
         set.unwrap_or(self.default.unsigned_abs())
     }
 }

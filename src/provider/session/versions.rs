@@ -8,7 +8,6 @@ use crate::plugin::{Diagnostic, Path};
 use crate::provider::schema::Api;
 
 /// An object as the newest API version shows it.
-#[allow(dead_code)]
 pub struct Whole {
     pub body: Json,
     /// The client that read it. Only a write with this one is sure to keep all of `body`.

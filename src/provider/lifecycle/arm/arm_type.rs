@@ -7,7 +7,7 @@ use super::{ArmState, Deletion, ResourcePlan};
 use crate::arm::{Error, ResourceId};
 use crate::plugin::{Diagnostic, Diagnostics, Value};
 use crate::provider::lifecycle::shell::Call;
-use crate::provider::schema::Fields;
+use crate::provider::schema::{Attribute, Fields, Text};
 use crate::provider::session::pending::MemberCall;
 use crate::provider::session::{Azure, Session};
 
@@ -21,16 +21,14 @@ pub struct Definition {
     pub resource_type: &'static str,
     pub longest_name: usize,
     pub parent: Parent,
-    #[allow(dead_code)]
-    pub preview: bool,
 }
 
 /// What holds the objects of a type.
 #[derive(Clone, Copy)]
 pub enum Parent {
     ResourceGroup,
-    /// A fleet, whose id is the argument of this name.
-    Fleet(&'static str),
+    /// A fleet, whose id is this argument.
+    Fleet(Attribute<Text>),
 }
 
 /// A type of ARM object. Each hook does nothing unless the type has a rule of its own there.

@@ -180,7 +180,7 @@ impl Parent {
     pub(super) fn attribute(self) -> Attribute<Text> {
         match self {
             Self::ResourceGroup => GROUP,
-            Self::Fleet(argument) => argument.into(),
+            Self::Fleet(argument) => argument,
         }
     }
 

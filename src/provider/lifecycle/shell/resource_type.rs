@@ -108,7 +108,6 @@ pub trait ResourceType: Send + Sync + 'static {
 }
 
 /// One read, create, update, delete or import.
-#[allow(dead_code)]
 pub struct Call<'a> {
     pub session: &'a Session,
     /// Its deadline is the operation's, from the `timeouts` block.

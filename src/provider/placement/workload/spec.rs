@@ -103,7 +103,7 @@ fn keep_spelling_of_policy(edit: &mut Edit<'_>) {
     }
     take(&mut edit.before, "policy");
     take(&mut edit.after, "policy");
-    if let Some(mut policy) = edit.live.get("policy").cloned() {
+    if let Some(mut policy) = Some(edit.live["policy"].clone()).filter(|it| !it.is_null()) {
         if !number.is_null() {
             policy[NUMBER] = number;
         }

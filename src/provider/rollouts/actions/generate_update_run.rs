@@ -6,11 +6,11 @@ use jiff::SignedDuration;
 use crate::arm::Write;
 use crate::plugin::{Action, Diagnostic, Diagnostics, Progress, Value};
 use crate::provider::schema::formats::ArmId;
-use crate::provider::schema::{Declared, Field, Fields, Timeout, ids};
+use crate::provider::schema::{Attribute, Declared, Field, Fields, Text, Timeout, ids};
 use crate::provider::session::errors::{failed_to, named};
 use crate::provider::session::{Azure, Session};
 
-const PROFILE: &str = "auto_upgrade_profile_id";
+const PROFILE: Attribute<Text> = Attribute::new("auto_upgrade_profile_id");
 const INVOKE: Timeout = Timeout::new("invoke", SignedDuration::from_mins(60));
 
 pub struct Generate(Fields);

@@ -1,5 +1,7 @@
 //! Offline checks of a configuration, and its clean form.
 
+use std::collections::BTreeSet;
+
 use super::field::{Count, Kind, Role};
 use super::schema::whole_number;
 use super::{Field, Fields};
@@ -55,12 +57,12 @@ impl BlockDiagnostics<'_> {
     }
 
     /// Refuses each item whose key an earlier item has. An item with no key passes.
-    pub fn refuse_repeats<K: PartialEq>(
+    pub fn refuse_repeats<K: Ord>(
         &mut self,
         items: impl IntoIterator<Item = (Path, Option<K>)>,
         why: impl Fn(&K) -> String,
     ) {
-        let mut seen = Vec::new();
+        let mut seen = BTreeSet::new();
         for (path, key) in items {
             match key {
                 Some(key) if seen.contains(&key) => self.refuse(path, why(&key)),
