@@ -80,8 +80,8 @@ clean-live: tools ## Delete the fleets that an interrupted live run left
 replay-live: ## Compare the emulator with the traffic that a live run saved
 	cargo test --locked --workspace --test fidelity -- --ignored the_saved_traffic_replays
 
-chaos: tools ## Run the chaos test with 200 seeds
-	AKSFLEET_CHAOS_SEEDS=200 cargo test --locked --workspace --test acceptance chaos
+chaos: tools ## Run the chaos tests with 200 seeds each; FILTER=chaos::ways picks the rollouts
+	AKSFLEET_CHAOS_SEEDS=200 cargo test --locked --workspace --test acceptance $(or $(FILTER),chaos)
 
 # The benchmark only starts and times release binaries, so it needs no release build of itself.
 bench: build tools ## Measure against azurerm; ARGS=--help lists the rows and options

@@ -135,6 +135,12 @@ impl Cloud {
         wait_for(&format!("{path} to be gone"), || self.get_opt(path).is_none());
     }
 
+    /// Sends a call with no body, and tells whether ARM accepted it. It waits for no operation.
+    pub fn try_call(&self, method: &str, path: &str) -> bool {
+        let method = method.parse().expect("an HTTP method");
+        self.send(&method, &self.url_of(path), None).status.is_success()
+    }
+
     /// Waits until the object has `expected` at a JSON pointer, and returns the object.
     #[track_caller]
     pub fn wait_until(&self, path: &str, pointer: &str, expected: &str) -> Value {

@@ -1,23 +1,15 @@
 //! Random faults and Ctrl-C while a fleet of 30 members is built, changed and destroyed.
-//!
-//! `AKSFLEET_CHAOS_SEEDS` is how many seeds to run, and `AKSFLEET_CHAOS_FIRST_SEED` the first. A
-//! seed fixes the faults and the moments of Ctrl-C, but not the order in which requests meet them.
 
 use std::collections::BTreeSet;
-use std::io::{Write, stderr};
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
 use std::time::Duration;
 
 use acceptance_tests::*;
 use fastrand::Rng;
-use parking_lot::Mutex;
+
+use super::{MOST_APPLIES, Tally, faults, for_each_seed, wait_until_begun};
 
 const MEMBERS: usize = 30;
-/// A seed spends most of its time in the provider's pauses.
-const SIDE_BY_SIDE: usize = 8;
-/// Each apply meets new failures, but fewer than it mends.
-const MOST_APPLIES: usize = 12;
 
 const CHILDREN: &str = r#"
 resource "aksfleet_member" "all" {
@@ -37,14 +29,6 @@ resource "aksfleet_update_strategy" "test" {
 }
 "#;
 
-#[derive(Default)]
-struct Tally {
-    faults: AtomicU64,
-    applies: AtomicU64,
-    interrupts: AtomicU64,
-    failed_operations: AtomicU64,
-}
-
 struct Trial<'a> {
     emulator: Emulator,
     tf: Workspace,
@@ -58,43 +42,11 @@ struct Trial<'a> {
 
 #[test]
 fn nothing_is_lost_to_random_faults_and_interrupts() {
-    if offline().is_none() {
-        return;
-    }
-    let setting = |name, default| std::env::var(name).map_or(default, |it| it.parse().expect(name));
-    let (first, count): (u64, u64) =
-        (setting("AKSFLEET_CHAOS_FIRST_SEED", 0), setting("AKSFLEET_CHAOS_SEEDS", 3));
-    let (seeds, tally) = (Mutex::new(first..first + count), Tally::default());
-    let next_seed = || seeds.lock().next();
-    let mut failed: Vec<u64> = thread::scope(|scope| {
-        let fails = |seed: &u64| {
-            let (seed, tally) = (*seed, &tally);
-            let named = thread::Builder::new().name(format!("seed {seed}"));
-            named.spawn_scoped(scope, move || run_seed(seed, tally)).unwrap().join().is_err()
-        };
-        thread::scope(|workers| {
-            let work = || std::iter::from_fn(next_seed).filter(fails).collect::<Vec<_>>();
-            let workers: Vec<_> = (0..SIDE_BY_SIDE).map(|_| workers.spawn(work)).collect();
-            workers.into_iter().flat_map(|worker| worker.join().unwrap()).collect()
-        })
-    });
-    failed.sort();
-
-    let Tally { faults, applies, interrupts, failed_operations } = tally;
-    let passed = count - failed.len() as u64;
-    // `println!` would be captured, and hidden when the test passes.
-    writeln!(
-        stderr(),
-        "chaos: {passed} of {count} seeds passed; {applies:?} applies, {interrupts:?} of them \
-         interrupted; {faults:?} faults, {failed_operations:?} of them failed operations"
-    )
-    .unwrap();
-    assert!(failed.is_empty(), "these seeds failed: {failed:?}");
+    for_each_seed("chaos in a fleet", run_seed);
 }
 
 fn run_seed(seed: u64, tally: &Tally) {
-    let chaos = format!("chaos = {{ seed = {seed}, probability = 0.1, failed_operations = true }}");
-    let (emulator, tf) = on_emulator(&chaos).expect("a CLI");
+    let (emulator, tf) = on_emulator(&faults(seed)).expect("a CLI");
     let (rng, failed, condemned) = (Rng::with_seed(seed), BTreeSet::new(), BTreeSet::new());
     let mut trial = Trial { emulator, tf, rng, tally, failed, condemned };
 
@@ -114,9 +66,7 @@ fn run_seed(seed: u64, tally: &Tally) {
     assert_eq!(trial.emulator.objects(), [] as [Value; 0]);
     assert_eq!(trial.tf.addresses(), [] as [String; 0]);
 
-    let fired = trial.emulator.control("GET", "faults", Value::Null)["chaos_fired"].as_u64();
-    assert!(fired > Some(0), "no fault fired");
-    tally.faults.fetch_add(fired.unwrap_or_default(), Ordering::Relaxed);
+    assert!(tally.add_faults(&trial.emulator) > 0, "no fault fired");
 }
 
 impl Trial<'_> {
@@ -180,9 +130,9 @@ impl Trial<'_> {
 
         let interrupted = output.contains("Interrupt received");
         let failures = writes.iter().filter(|it| fails(it)).count();
-        self.tally.applies.fetch_add(1, Ordering::Relaxed);
-        self.tally.interrupts.fetch_add(interrupted.into(), Ordering::Relaxed);
-        self.tally.failed_operations.fetch_add(failures as u64, Ordering::Relaxed);
+        self.tally.add("applies", 1);
+        self.tally.add("interrupts", interrupted.into());
+        self.tally.add("failed operations", failures);
 
         for error in output.errors() {
             let is_interrupt = ["Interrupted", "execution halted", "Operation cancel"]
@@ -219,13 +169,6 @@ impl Trial<'_> {
             .map(|it| json!({ "id": it["attributes"]["id"], "tainted": it["status"] == "tainted" }))
             .collect()
     }
-}
-
-/// Waits until an apply has begun so many changes, or has ended.
-fn wait_until_begun(apply: &mut Running, changes: usize) {
-    wait_for("changes to begin", || {
-        apply.has_ended() || apply.stdout().matches(r#""type":"apply_start""#).count() >= changes
-    });
 }
 
 fn ids<'a>(objects: impl IntoIterator<Item = &'a Value>) -> BTreeSet<String> {
