@@ -86,11 +86,9 @@ impl Admin {
     /// Like [`Admin::merge`], for an object that may have just gone.
     pub(super) fn try_merge(&self, path: &str, patch: Value) {
         let reply = self.merge_request(path, &patch).send().expect("reach the hub");
-        let is_gone = matches!(reply.status().as_u16(), 404 | 409);
-        if !reply.status().is_success() && !is_gone {
-            let message = reply.text().unwrap_or_default();
-            assert!(message.contains("is being deleted"), "{path}: {message}");
-        }
+        let (status, text) = (reply.status(), reply.text().expect("read a reply"));
+        let is_gone = matches!(status.as_u16(), 404 | 409) || text.contains("is being deleted");
+        assert!(status.is_success() || is_gone, "{path}: {text}");
     }
 
     /// Deletes every object of a kind, whatever its finalizers.

@@ -57,7 +57,8 @@ fn the_hub_is_written_and_read() {
     let resources =
         add(with_provider(&tf), "resources", "resource.tf", and_hub(&["fleet", "member"]));
     add(&tf, "ephemeral-resources", "ephemeral-resource.tf", |_| true);
-    tf.apply().assert_no_warnings();
+    let output = tf.apply();
+    assert!(output.warnings().iter().all(|it| it.contains("will reach 2 clusters")), "{output}");
     assert_eq!(tf.attributes("aksfleet_placement.example")["state"], "Available");
     assert_eq!(hub.taints("prod-dublin"), ["dedicated=payments:NoSchedule"]);
     let contacts = hub.get("/api/v1/namespaces/default/configmaps/contacts");

@@ -1,6 +1,7 @@
 //! Placements on a real Kubernetes API server, and `select_members`, at full size.
 
 use acceptance_tests::{Controllers, Definition, Hub, Value, fleet_id, json};
+use jiff::{SignedDuration, Timestamp};
 
 use super::Row;
 use crate::bench::{Bench, EMPTY_PLAN};
@@ -33,16 +34,17 @@ fn placements(bench: Bench) {
     bench.emulator.scenario(&format!("[[fleets]]\nname = {FIRST_FLEET:?}\nhub = true"));
     bench.emulator.scenario(&hub.scenario(Hub::COUNTED_TOKEN));
     let members: Vec<_> = (0..bench.members).map(|n| format!("member-{n}")).collect();
+    // No agent runs, so one heartbeat must keep a member eligible to the end.
+    let agent = Hub::member_agent(true, Timestamp::now() + SignedDuration::from_hours(1));
     for (n, name) in members.iter().enumerate() {
         let labels = json!({ "region": format!("region-{}", n % 40) });
         let usage = json!({ "available": { "cpu": (n % 97).to_string() } });
         hub.create_member(
             name,
-            json!({ "metadata": { "labels": labels }, "status": { "resourceUsage": usage } }),
+            json!({ "metadata": { "labels": labels }, "status": { "resourceUsage": usage, "agentStatus": [agent] } }),
         );
     }
 
-    // This comes first, because members that send no heartbeat are soon no longer eligible.
     let pick_n = format!(
         r#"type               = "PickN"
            number_of_clusters = {}

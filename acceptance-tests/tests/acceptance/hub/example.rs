@@ -111,7 +111,7 @@ fn the_guide_to_placing_workloads_can_be_followed() {
     let warning = plan.assert_warning("will leave");
     assert_eq!(format!("{}\n\n{}\n", warning.summary, warning.detail), shown);
 
-    controllers.script().trouble.insert("iowa", ("Available", "not ready"));
+    controllers.script().trouble.insert("tokyo", ("Available", "not ready"));
     let checked = r#"wait_for = "applied"
         lifecycle {
           postcondition {

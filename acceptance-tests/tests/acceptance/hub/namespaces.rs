@@ -102,11 +102,13 @@ fn an_edit_names_the_clusters_that_it_leaves() {
         ("withdrawn", ""),
         ("widened", everywhere),
         ("relabelled", &format!("labels = {{ team = \"a\" }}\n{prod}")),
-        ("unknown", &in_env("${terraform_data.later.id}")),
+        ("unknown", &in_env("${terraform_data.later.output}")),
         ("larger", &with_nodes(5)),
         ("fixed", &fixed(&["prod-0"])),
     ];
-    let plan = declare(&tf, &after).append(r#"resource "terraform_data" "later" {}"#).plan();
+    let plan = declare(&tf, &after)
+        .append(r#"resource "terraform_data" "later" { input = "dev" }"#)
+        .plan();
     warnings(&plan, "moved", [LEAVES])[0]
         .and(r#"takes "moved" off"#)
         .and(r#"- prod-0, prod-1: its label "env" is "prod", not "dev"."#)

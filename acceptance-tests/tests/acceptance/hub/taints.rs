@@ -15,7 +15,7 @@ resource "aksfleet_member_taint" "gpu" {
 
 #[test]
 fn is_created_imported_changed_repaired_and_removed() {
-    let Some((hub, emulator, tf)) = on_hub() else { return };
+    let Some((hub, emulator, tf)) = on_hub_in_process() else { return };
     hub.create_member("a", tainted(&["theirs=1"]));
     let assert_ours_is = |ours: &str| {
         assert_eq!(hub.taints("a"), [format!("{ours}:NoSchedule"), "theirs=1:NoSchedule".into()]);
@@ -57,7 +57,7 @@ fn many_on_one_member_all_survive_and_share_one_sign_in() {
         r#"resource "aksfleet_member_taint" "many" {
              count     = 12
              member_id = "${local.fleet_id}/members/a"
-             key       = format("k%02d", count.index)
+             key       = "k${format("%02d", count.index)}"
              value     = "old"
            }"#,
     );
@@ -78,7 +78,7 @@ fn many_on_one_member_all_survive_and_share_one_sign_in() {
 
 #[test]
 fn takes_over_nothing_and_goes_with_its_member_or_fleet() {
-    let Some((hub, emulator, tf)) = on_hub_in_process() else { return };
+    let Some((hub, emulator, tf)) = on_hub() else { return };
     tf.config(TAINT).apply_fails().assert_error("The hub has no member \"a\"").and("triggers");
 
     hub.create_member("a", tainted(&["example.com/gpu=theirs"]));
