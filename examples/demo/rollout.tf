@@ -1,12 +1,13 @@
+variable "kubernetes_version" {
+  description = "The version that the fleet is to run. The emulator's clusters begin at 1.32.5."
+  type        = string
+  default     = "1.32"
+}
+
 variable "approved" {
   description = "Whether the change board has agreed to upgrade production."
   type        = bool
   default     = false
-}
-
-locals {
-  # Known in the first plan, before any member exists.
-  rollout = provider::aksfleet::rollout_plan(aksfleet_member.all, aksfleet_update_strategy.canary_first.stage)
 }
 
 resource "aksfleet_update_strategy" "canary_first" {
@@ -39,52 +40,33 @@ resource "aksfleet_update_strategy" "canary_first" {
   }
 }
 
-resource "aksfleet_update_run" "upgrade" {
-  name                        = "to-1-33"
+resource "aksfleet_upgrade" "demo" {
+  name                        = "demo"
   kubernetes_fleet_manager_id = aksfleet_fleet.demo.id
   fleet_update_strategy_id    = aksfleet_update_strategy.canary_first.id
+  kubernetes_version          = var.kubernetes_version
 
-  managed_cluster_update {
-    upgrade {
-      type               = "Full"
-      kubernetes_version = "1.33.2"
+  # Each hop is a run of its own, with a gate of its own.
+  dynamic "approve" {
+    for_each = var.approved ? ["1.33", "1.34"] : []
+
+    content {
+      target = approve.value
+      stage  = "production"
+      timing = "Before"
     }
   }
 
-  # A run fixes its members when it is written.
   depends_on = [aksfleet_member.all]
-
-  lifecycle {
-    precondition {
-      condition     = length(local.rollout.unassigned_members) == 0
-      error_message = "No stage upgrades ${join(", ", local.rollout.unassigned_members)}."
-    }
-  }
-}
-
-# Starts the run, and follows it as far as the gate.
-resource "aksfleet_update_run_execution" "upgrade" {
-  update_run_id = aksfleet_update_run.upgrade.id
-}
-
-resource "aksfleet_gate_approval" "production" {
-  count = var.approved ? 1 : 0
-
-  update_run_id = aksfleet_update_run_execution.upgrade.update_run_id
-  stage         = "production"
-  timing        = "Before"
-  wait_for      = "completed"
-}
-
-output "rollout_plan" {
-  value = flatten([
-    for stage in local.rollout.stages : [
-      for group in stage.groups :
-      "${stage.name}/${group.name}, ${group.max_concurrency} at a time: ${join(", ", group.members)}"
-    ]
-  ])
 }
 
 output "rollout_state" {
-  value = var.approved ? aksfleet_gate_approval.production[0].state : aksfleet_update_run_execution.upgrade.state
+  value = aksfleet_upgrade.demo.state
+}
+
+output "report" {
+  value = provider::aksfleet::upgrade_report(aksfleet_upgrade.demo)
+
+  # The steps print it once, and not in every plan.
+  sensitive = true
 }

@@ -16,9 +16,12 @@ step() {
 }
 
 step "Find the provider" init
-step "Plan a fleet with a hub, six members, a namespace and an upgrade; see rollout_plan" plan -out=demo.tfplan
-step "Build it, upgrade the canaries, and stop at the gate" apply demo.tfplan
-step "Approve the gate, and upgrade production" apply -auto-approve -var=approved=true
-step "Plan again: nothing is left to do" plan -detailed-exitcode -var=approved=true
-step "Remove it all" destroy -auto-approve -var=approved=true
+step "Build a fleet with a hub, six members and a namespace" apply -auto-approve
+next=-var=kubernetes_version=1.34
+step "Ask for 1.34, and see each cluster's way there" plan "$next" -out=demo.tfplan
+step "Upgrade the canaries, and stop at the gate" apply demo.tfplan
+step "Print the report" output -raw report
+step "Approve the gates, and finish both hops" apply -auto-approve "$next" -var=approved=true
+step "Plan again: nothing is left to do" plan -detailed-exitcode "$next" -var=approved=true
+step "Remove it all" destroy -auto-approve "$next" -var=approved=true
 printf '\n==> The demo is complete.\n'

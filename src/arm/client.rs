@@ -161,13 +161,28 @@ impl Client {
         deadline: &Deadline,
         mut done: impl FnMut(Option<&Value>) -> bool,
     ) -> Result<Option<Value>, Error> {
-        let mut poll = Poll::new();
-        let mut object = self.get_opt(id, deadline).await?;
-        while !done(object.as_ref()) {
-            poll.pause(deadline).await?;
-            object = self.poll(id, deadline).await?;
+        let object = self.get_opt(id, deadline).await?;
+        if done(object.as_ref()) {
+            return Ok(object);
         }
-        Ok(object)
+        self.poll_until(id, deadline, Poll::new(), done).await
+    }
+
+    /// The same for an object that was just read, with the pauses of `poll`.
+    pub async fn poll_until(
+        &self,
+        id: &ResourceId,
+        deadline: &Deadline,
+        mut poll: Poll,
+        mut done: impl FnMut(Option<&Value>) -> bool,
+    ) -> Result<Option<Value>, Error> {
+        loop {
+            poll.pause(deadline).await?;
+            let object = self.poll(id, deadline).await?;
+            if done(object.as_ref()) {
+                return Ok(object);
+            }
+        }
     }
 
     /// Like [`get_opt`](Self::get_opt), but gives way to other reads.

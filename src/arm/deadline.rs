@@ -92,6 +92,7 @@ impl Deadline {
 #[derive(Clone, Debug)]
 pub struct Poll {
     started: Instant,
+    head_start: Duration,
 }
 
 impl Poll {
@@ -100,12 +101,21 @@ impl Poll {
 
     /// Starts the clock.
     pub fn new() -> Self {
-        Self { started: Instant::now() }
+        Self::after(Duration::ZERO)
+    }
+
+    /// Starts the clock on work that has been going on for so long already.
+    pub fn after(head_start: Duration) -> Self {
+        Self { started: Instant::now(), head_start }
     }
 
     /// Sleeps until the next poll is due.
     pub async fn pause(&mut self, deadline: &Deadline) -> Result<(), Error> {
-        deadline.sleep(Self::pause_after(self.elapsed())).await
+        deadline.sleep(self.next_pause()).await
+    }
+
+    fn next_pause(&self) -> Duration {
+        Self::pause_after(self.elapsed().saturating_add(self.head_start))
     }
 
     /// The time since the loop began.
@@ -121,5 +131,17 @@ impl Poll {
 impl Default for Poll {
     fn default() -> Self {
         Self::new()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn work_that_is_a_minute_old_is_read_every_ten_seconds_at_most() {
+        assert_eq!(Poll::new().next_pause(), Poll::SHORTEST);
+        assert!(Poll::after(Duration::from_secs(60)).next_pause() >= Duration::from_secs(10));
+        assert_eq!(Poll::after(Duration::MAX).next_pause(), Poll::LONGEST);
     }
 }

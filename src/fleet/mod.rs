@@ -2,7 +2,7 @@
 
 pub mod cluster;
 pub mod health;
-mod json;
+pub mod json;
 pub mod keyword;
 pub mod labels;
 mod limit;
@@ -16,6 +16,7 @@ pub mod spelling;
 #[cfg(test)]
 pub mod testing;
 mod truth;
+pub mod upgrade;
 mod version;
 
 pub use labels::Labels;

@@ -58,6 +58,11 @@ pub trait Resource<C>: Configurable {
         state
     }
 
+    /// Gives a value to the attributes that were added after a state was written.
+    fn complete(&self, state: Value) -> Value {
+        state
+    }
+
     /// Whether the `id` attribute is also the resource's identity.
     fn has_identity(&self) -> bool {
         false

@@ -96,6 +96,9 @@ fn import(entry: &Entry) -> String {
         let other_ways = "`terraform import` takes the same id. From Terraform 1.12, so does \
                           `identity = { id = \"...\" }` in place of `id`.";
         paragraphs([code(&example(&entry.beside_example(IMPORT_EXAMPLE))), other_ways.to_owned()])
+    } else if in_checkout("examples").join(entry.beside_example(IMPORT_EXAMPLE)).exists() {
+        let other_way = "`terraform import` takes the same id.".to_owned();
+        paragraphs([code(&example(&entry.beside_example(IMPORT_EXAMPLE))), other_way])
     } else if entry.kind == Kind::RESOURCE {
         "It stands for no object of its own, so there is nothing to import.".to_owned()
     } else {

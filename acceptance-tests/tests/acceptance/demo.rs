@@ -11,11 +11,14 @@ fn the_demo_runs_and_leaves_home_alone() {
     let mut demo = tf.env("PATH", search_path()).program(checkout().join("scripts/demo.sh"));
     let output = run(demo.arg(bin_dir()).arg(Cli::under_test().name())).assert_success();
 
-    output.assert_contains(r#"+ "production/europe, 2 at a time: prod-dublin, prod-paris""#);
-    output.assert_contains("Resources: 11 added").assert_contains(r#"rollout_state = "Pending""#);
-    output.assert_contains("Resources: 1 added").assert_contains(r#"rollout_state = "Completed""#);
-    output.assert_contains("No changes.").assert_contains("Resources: 12 destroyed");
+    output.assert_contains("Resources: 10 added");
+    output.assert_contains(r#"+ "prod-paris" = "1.32.5 -> 1.33 -> 1.34, stage production""#);
+    output
+        .assert_contains(r#"rollout_state = "Waiting""#)
+        .assert_contains("## Upgrade demo: Waiting");
+    output.assert_contains("No changes.").assert_contains("Resources: 10 destroyed");
     let (_, after_the_gate) = output.stdout.split_once("==> Approve the gate").unwrap();
+    assert!(after_the_gate.contains(r#"rollout_state = "Completed""#), "{output}");
     assert!(!after_the_gate.contains("Warning:"), "{output}");
     assert_eq!(home().collect::<Vec<_>>(), before);
 }

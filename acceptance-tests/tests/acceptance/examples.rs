@@ -16,12 +16,27 @@ const ON_HUB: [&str; 5] =
 /// The resources that do what the actions do.
 const DRIVE_THE_RUN: [&str; 2] = ["update_run_execution", "gate_approval"];
 
+/// They do what the run and those two do, on the same clusters.
+const UPGRADE: [&str; 2] = ["upgrade", "upgrade_report"];
+
+#[test]
+fn the_upgrade_completes_reports_and_is_imported() {
+    let Some((_emulator, tf)) = on_emulator("") else { return };
+    let needed = |name: &str| ["fleet", "member", "update_strategy"].contains(&name);
+    add(with_provider(&tf), "resources", "resource.tf", needed);
+    let upgrade = add(&tf, "resources", "resource.tf", |name| UPGRADE.contains(&name));
+    add(&tf, "functions", "function.tf", |name| UPGRADE.contains(&name));
+    tf.apply();
+    assert!(tf.output("report").as_str().unwrap().contains("| production | 2 | 0 | 0 |"));
+    assert_imports(&tf, &upgrade);
+}
+
 #[test]
 fn the_fleet_is_built_read_imported_queried_and_destroyed() {
     let Some((emulator, tf)) = on_emulator("") else { return };
-    let needs_no_hub = |name: &str| !ON_HUB.contains(&name);
+    let needs_no_hub = |name: &str| !ON_HUB.contains(&name) && !UPGRADE.contains(&name);
     let resources = add(with_provider(&tf), "resources", "resource.tf", needs_no_hub);
-    let functions = add(&tf, "functions", "function.tf", |_| true);
+    let functions = add(&tf, "functions", "function.tf", needs_no_hub);
     let output = tf.apply();
     output.assert_warning("waiting at a gate");
     assert_eq!(output.warnings().len(), 1, "{output}");
@@ -81,7 +96,7 @@ fn the_actions_take_a_run_to_its_end() {
     }
     let Some((emulator, tf)) = on_emulator("") else { return };
     add(with_provider(&tf), "resources", "resource.tf", |name| {
-        !ON_HUB.contains(&name) && !DRIVE_THE_RUN.contains(&name)
+        ![&ON_HUB[..], &DRIVE_THE_RUN, &UPGRADE].concat().contains(&name)
     });
     let mut actions = add(&tf, "actions", "action.tf", |_| true);
     let examples = actions.clone();
@@ -179,8 +194,9 @@ fn assert_in_state(tf: &Workspace, prefix: &str, examples: &[Example]) {
 fn assert_imports(tf: &Workspace, resources: &[Example]) {
     let mut imported = Vec::new();
     for Example { name, text } in resources {
-        // Azure does not hold triggers, so they are new to an imported object.
-        let action = if text.contains("triggers =") { Action::Update } else { Action::Import };
+        // Azure holds neither triggers nor approvals, so they are new to an imported object.
+        let is_new = text.contains("triggers =") || text.contains("approve {");
+        let action = if is_new { Action::Update } else { Action::Import };
         let Ok(text) = source(&format!("resources/{name}/import-by-string-id.tf")) else {
             continue;
         };

@@ -36,8 +36,48 @@ fn getting_started_can_be_followed() {
 }
 
 #[test]
+fn the_guide_to_update_runs_can_be_followed() {
+    upgrade_staging_and_then_production("docs/guides/update-runs.md");
+}
+
+/// The fleet of the first guide, and the three blocks of the rollouts guide.
+fn rollouts_guide(tf: &Workspace) -> [String; 3] {
+    let clusters = json!({ "staging": cluster_id("a"), "prod": cluster_id("b") });
+    tf.bare().env("TF_VAR_clusters", clusters.to_string());
+    tf.config(&hcl_in("docs/guides/getting-started.md")[0]);
+    hcl_in("docs/guides/rollouts.md").try_into().unwrap()
+}
+
+#[test]
 fn the_rollouts_guide_can_be_followed() {
-    upgrade_staging_and_then_production("docs/guides/rollouts.md");
+    let Some((emulator, tf)) = on_emulator("") else { return };
+    let [strategy, upgrade, approval] = rollouts_guide(&tf);
+    tf.append(&strategy).append(&upgrade).apply().assert_warning("is Waiting");
+    assert_eq!(upgraded(&emulator), ["staging"]);
+    tf.edit("max_wait", &format!("{approval}\nmax_wait")).converge();
+    assert_eq!(upgraded(&emulator), ["staging", "prod"]);
+    tf.destroy();
+    assert_eq!(emulator.objects(), [Value::Null; 0]);
+}
+
+#[test]
+fn the_way_over_from_the_three_resources_upgrades_nothing() {
+    let Some((emulator, tf)) = on_emulator("") else { return };
+    let [strategy, upgrade, _] = rollouts_guide(&tf);
+    let fleet = tf.read_file("main.tf");
+    tf.append(&hcl_in("docs/guides/update-runs.md").concat()).apply();
+    emulator
+        .scenario("[[clusters]]\nname = \"b\"\nkubernetes_version = \"1.32.5\"")
+        .clear_requests();
+
+    tf.config(&fleet)
+        .append(&strategy)
+        .append(&upgrade)
+        .edit("max_wait", "paused = true\nmax_wait")
+        .converge();
+    assert_eq!(emulator.requests_to("POST", "/start").len(), 0);
+    let state = json!({ "state": "Paused", "changes": { "prod": "1.32.5 -> 1.33, stage second" } });
+    assert_holds(&tf.attributes("aksfleet_upgrade.main"), &state);
 }
 
 #[test]
@@ -67,7 +107,8 @@ fn the_readme_upgrades_both_clusters_in_one_apply() {
     let Some((emulator, tf)) = on_emulator("") else { return };
     let clusters = json!({ "canary": cluster_id("a"), "prod": cluster_id("b") });
     tf.bare().env("TF_VAR_cluster_ids", clusters.to_string());
-    tf.config(&hcl_in("README.md").concat()).converge().assert_no_warnings();
+    tf.config(&hcl_in("README.md").concat()).converge();
+    assert_eq!(tf.attributes("aksfleet_upgrade.main")["state"], "Completed");
     assert_eq!(upgraded(&emulator), ["canary", "prod"]);
 }
 

@@ -10,6 +10,7 @@ mod tree;
 mod update;
 
 use std::fmt;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -58,6 +59,12 @@ impl Run {
         Ok(Self { tree, gates, update: ClusterUpdate::from_arm(body) })
     }
 
+    /// The run that these stages and members would make, to look up its gates and parts.
+    pub fn planned<'a>(strategy: &Strategy, members: impl Iterator<Item = &'a String>) -> Self {
+        let tree = tree::Run::planned(strategy, members);
+        Self { gates: gate::collect(&tree, strategy), tree, ..Self::default() }
+    }
+
     /// The state of the run as a whole. `Completed` can hide failed members.
     pub fn state(&self) -> &State {
         &self.tree.status.state
@@ -88,6 +95,23 @@ impl Run {
     pub fn remaining_members(&self) -> Vec<RunMember> {
         let remains = |it: &RunMember| !it.state.has_ended() && !self.state().has_ended();
         self.members().into_iter().filter(remains).collect()
+    }
+
+    /// Whether nothing moves until someone approves a gate.
+    pub fn needs_approval(&self) -> bool {
+        let is_upgrading = self.members().iter().any(|member| member.state.is_under_way());
+        *self.state() == State::Pending
+            && self.open_approvals().next().is_some()
+            && self.open_gates().all(|gate| gate.kind == GateKind::Approval)
+            && !is_upgrading
+    }
+
+    /// How long each member took whose upgrade has completed.
+    pub fn upgrade_times(&self) -> impl Iterator<Item = Duration> {
+        let members = self.tree.groups().flat_map(|(_, group)| &group.members);
+        members.filter(|it| it.status.state == State::Completed).filter_map(|it| {
+            it.status.completed_at()?.duration_since(it.status.started_at()?).try_into().ok()
+        })
     }
 
     /// The service's own words on why the run failed or is held: the run's, else those of the

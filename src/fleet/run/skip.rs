@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::{Run, State, tree};
 use crate::fleet::keyword::Keyword;
+use crate::fleet::rollout::Place;
 use crate::fleet::spelling::nearest;
 
 /// What kind of part a skip names.
@@ -92,6 +93,19 @@ impl Run {
                 .map(|it| (&*it.name, it.wait.as_ref().map(|wait| &wait.status.state)))
                 .collect(),
         }
+    }
+}
+
+impl Skip {
+    /// Whether it spares a member in this place.
+    pub fn covers(&self, member: &str, place: Option<&Place>) -> bool {
+        let name = match self.kind {
+            SkipKind::Member => Some(member),
+            SkipKind::Group => place.and_then(|place| place.group.as_deref()),
+            SkipKind::Stage => place.map(|place| place.stage.as_str()),
+            SkipKind::AfterStageWait => None,
+        };
+        name == Some(&self.name)
     }
 }
 

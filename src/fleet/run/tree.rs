@@ -5,6 +5,7 @@ use serde::Deserialize;
 
 use super::State;
 use crate::fleet::json::or_default;
+use crate::fleet::rollout::{self, GateRule, Strategy};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
@@ -87,6 +88,7 @@ pub struct Status {
     #[serde(deserialize_with = "or_default")]
     pub state: State,
     start_time: Option<String>,
+    completed_time: Option<String>,
     error: Option<Error>,
 }
 
@@ -100,6 +102,35 @@ struct Error {
 }
 
 impl Run {
+    /// Every member is put in one nameless group, since only its name matters.
+    pub fn planned<'a>(strategy: &Strategy, members: impl Iterator<Item = &'a String>) -> Self {
+        let gates = |rules: &[GateRule]| {
+            let gate =
+                |it: &GateRule| Gate { display_name: it.display_name.clone(), ..Gate::default() };
+            rules.iter().map(gate).collect()
+        };
+        let both = |it: &rollout::Group| Gates {
+            before_gates: gates(&it.before_gates),
+            after_gates: gates(&it.after_gates),
+        };
+        let group = |it: &rollout::Group| Group {
+            name: it.name.clone(),
+            gates: both(it),
+            ..Group::default()
+        };
+        let stages = strategy.stages.iter().map(|it| Stage {
+            name: it.own.name.clone(),
+            gates: both(&it.own),
+            groups: it.groups.iter().map(group).collect(),
+            ..Stage::default()
+        });
+        let members =
+            members.map(|name| Member { name: name.clone(), ..Member::default() }).collect();
+        let everyone =
+            Stage { groups: vec![Group { members, ..Group::default() }], ..Stage::default() };
+        Self { stages: stages.chain([everyone]).collect(), ..Self::default() }
+    }
+
     pub fn groups(&self) -> impl Iterator<Item = (&Stage, &Group)> {
         self.stages.iter().flat_map(|stage| stage.groups.iter().map(move |group| (stage, group)))
     }
@@ -120,6 +151,10 @@ impl Member {
 impl Status {
     pub fn started_at(&self) -> Option<Timestamp> {
         self.start_time.as_ref()?.parse().ok()
+    }
+
+    pub fn completed_at(&self) -> Option<Timestamp> {
+        self.completed_time.as_ref()?.parse().ok()
     }
 
     pub fn error_text(&self) -> Option<String> {

@@ -10,7 +10,7 @@ use crate::fleet::Version;
 /// A run's `managedClusterUpdate`. Two that mean the same display the same, as `Full 1.33.2`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ClusterUpdate {
-    kind: String,
+    pub kind: String,
     pub version: Option<Version>,
     image_selection: Option<String>,
     custom_images: BTreeSet<String>,

@@ -36,7 +36,7 @@ impl<C> Service<C> {
         }
         let state = (request.version..resource.version())
             .fold(parse(request.raw)?, |state, version| resource.upgrade(version, state));
-        Ok(Encoded::new(resource, Value::from(&state).into()))
+        Ok(Encoded::new(resource, resource.complete(Value::from(&state)).into()))
     }
 
     pub(super) fn upgrade_identity(

@@ -11,6 +11,7 @@ mod step;
 mod update_run;
 mod update_run_execution;
 mod update_strategy;
+mod upgrade;
 
 use super::{Session, lifecycle};
 use crate::plugin::Provider;
@@ -26,4 +27,5 @@ pub fn register(provider: &mut Provider<Session>) {
     provider.data_sources.add("aksfleet_gates", Box::new(gates::Gates::new()));
     provider.functions.add("rollout_plan", Box::new(rollout_plan::RolloutPlan));
     actions::register(provider);
+    upgrade::register(provider);
 }

@@ -188,13 +188,13 @@ impl<S: Step> ResourceType for Steps<S> {
         prior: &State<Private>,
     ) -> Result<Option<State<Private>>, Diagnostic> {
         let private = Private { unfinished: prior.private.unfinished, ..Private::default() };
-        let prior = call.fields.refreshed(&prior.value, &prior.value);
-        let id = arguments::run_id(&prior)?;
+        let prior = &prior.value;
+        let id = arguments::run_id(prior)?;
         let live = Rollout::find(call.session, call.azure.clone(), &id).await?;
         let is_the_same =
-            |it: &&Rollout<'_>| !has_started(&prior) || *it.run().state() != RunState::NotStarted;
-        let state = live.as_ref().filter(is_the_same).and_then(|it| self.state(it, &prior));
-        let state = state.or_else(|| has_started(&prior).then(|| deleted(prior.clone())));
+            |it: &&Rollout<'_>| !has_started(prior) || *it.run().state() != RunState::NotStarted;
+        let state = live.as_ref().filter(is_the_same).and_then(|it| self.state(it, prior));
+        let state = state.or_else(|| has_started(prior).then(|| deleted(prior.clone())));
         Ok(state.inspect(|state| self.remember(state)).map(|value| State { value, private }))
     }
 

@@ -14,4 +14,4 @@ pub use api::Api;
 pub use attribute::{Attribute, Block, Blocks, Flag, Int, Object, Text, TextMap, Texts, TextsMap};
 pub use fields::{BlockDiagnostics, Codec, Declared, Field, Fields, OWN_LABELS};
 pub use maybe::Maybe;
-pub use timeouts::Timeout;
+pub use timeouts::{DURATION, Timeout, duration};

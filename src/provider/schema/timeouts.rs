@@ -15,9 +15,9 @@ pub struct Timeout {
     default: SignedDuration,
 }
 
-const DURATION: Parsed = Parsed {
+pub const DURATION: Parsed = Parsed {
     rule: "a duration, such as `90s`, `45m` or `1h30m`",
-    clean: |text| match parse(text) {
+    clean: |text| match duration(text) {
         Some(_) => Ok(text.to_owned()),
         None => Err(format!("{text:?} is not a positive duration, such as 90s, 45m or 36h.")),
     },
@@ -56,23 +56,23 @@ impl Timeout {
 
     /// This limit in a configuration or state.
     pub fn of(self, value: &Value) -> Duration {
-        let set = value.get(Self::BLOCK.name).get(self.operation).as_str().and_then(parse);
+        let set = value.get(Self::BLOCK.name).get(self.operation).as_str().and_then(duration);
         set.unwrap_or(self.default.unsigned_abs())
     }
 }
 
-fn parse(text: &str) -> Option<Duration> {
+pub fn duration(text: &str) -> Option<Duration> {
     let duration: SignedDuration = text.trim().to_lowercase().parse().ok()?;
     duration.is_positive().then(|| duration.unsigned_abs())
 }
 
 #[cfg(test)]
 mod tests {
-    use super::parse;
+    use super::duration;
 
     #[test]
     fn reads_durations_as_go_writes_them() {
-        let millis = |text| parse(text).map(|duration| duration.as_millis());
+        let millis = |text| duration(text).map(|duration| duration.as_millis());
         assert_eq!(millis("1h30m"), Some(5_400_000));
         assert_eq!(millis("1.5H"), Some(5_400_000));
         assert_eq!(millis("300ms"), Some(300));

@@ -105,6 +105,10 @@ impl Pending {
         self.changes.lock().members.entry(id.clone()).or_default();
     }
 
+    pub fn changes_member(&self, fleet: &ResourceId, name: &str) -> bool {
+        self.changes.lock().members.contains_key(&fleet.child(ids::collection(ids::MEMBER), name))
+    }
+
     /// A fleet's AKS members as they will be. `None` if that is not known yet.
     pub fn members(&self, fleet: &ResourceId, roster: &Roster) -> Option<AksMembers> {
         let changes = Some(self.changes.lock()).filter(|changes| !changes.has_unknown_member)?;
@@ -132,6 +136,14 @@ impl Pending {
     /// The stages that a strategy gets, if it is written.
     pub fn strategy(&self, id: &ResourceId) -> Option<Option<Strategy>> {
         self.changes.lock().strategies.get(id).cloned()
+    }
+
+    /// The stages of the one strategy that is written in a fleet, which an unknown id most likely
+    /// refers to.
+    pub fn only_strategy(&self, fleet: &ResourceId) -> Option<Strategy> {
+        let changes = self.changes.lock();
+        let mut written = changes.strategies.iter().filter(|(id, _)| id.root() == *fleet);
+        written.next().filter(|_| written.next().is_none())?.1.clone()
     }
 
     pub fn plan_run(&self, id: ResourceId, run: PlannedRun) {

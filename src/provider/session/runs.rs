@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
+use jiff::Timestamp;
 use serde_json::Value as Json;
 
 use super::recent::Recent;
 use super::{Azure, Session};
 use crate::arm::{Collection, Error, ResourceId};
-use crate::fleet::run::{Run, State};
+use crate::fleet::run::{ClusterUpdate, Run, State};
 use crate::provider::schema::ids;
 
 pub type Runs = Arc<[RunSummary]>;
@@ -17,6 +19,10 @@ pub type Runs = Arc<[RunSummary]>;
 pub struct RunSummary {
     pub name: String,
     pub state: State,
+    pub update: ClusterUpdate,
+    pub started_at: Option<Timestamp>,
+    /// How many members it has upgraded, and in what time all together.
+    pub upgraded: (u32, Duration),
     /// The members that a started run has yet to finish. `None` if it does not say.
     remaining: Option<BTreeSet<String>>,
 }
@@ -26,13 +32,23 @@ impl RunSummary {
         let name = body["name"].as_str().unwrap_or("?").to_lowercase();
         let run = Run::from_arm(body).unwrap_or_default();
         let state = run.state().clone();
+        let upgraded = run
+            .upgrade_times()
+            .fold((0, Duration::ZERO), |(count, sum), it| (count + 1, sum.saturating_add(it)));
         let remaining = match state {
             State::NotStarted => Some(BTreeSet::new()),
             State::Other(_) if run.members_reached() == 0 => None,
             _ => Some(run.remaining_members().into_iter())
                 .map(|all| all.map(|it| it.name.to_lowercase()).collect()),
         };
-        Self { name, state, remaining }
+        Self {
+            name,
+            state,
+            update: run.update().clone(),
+            started_at: run.started_at(),
+            upgraded,
+            remaining,
+        }
     }
 
     /// Whether it has started, and has this member still to upgrade.

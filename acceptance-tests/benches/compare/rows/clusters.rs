@@ -1,6 +1,6 @@
 //! The data sources that read every cluster of a fleet, apart and in one plan.
 
-use acceptance_tests::{fleet_id, json};
+use acceptance_tests::{Value, fleet_id, json};
 
 use super::Row;
 use crate::bench::{ARM_LIMITS, Bench};
@@ -34,7 +34,8 @@ name = "*3"
 kubernetes_version = "1.29.15"
 "#;
 
-fn read_clusters(bench: Bench) {
+/// Makes a fleet whose clusters lie in five subscriptions, and gives those.
+pub fn spread_fleet(bench: &Bench) -> Value {
     let subscriptions = json!([1, 2, 3, 4, 5].map(|n| format!("00000000-0000-0000-0005-{n:012}")));
     let spread = format!(
         "cluster_subscriptions = {subscriptions}
@@ -42,7 +43,11 @@ fn read_clusters(bench: Bench) {
          cluster_locations = ['westeurope', 'eastus', 'japaneast']"
     );
     bench.emulator.scenario(&[&existing_fleets(1, bench.members), &spread, CLUSTERS].concat());
+    subscriptions
+}
 
+fn read_clusters(bench: Bench) {
+    let subscriptions = spread_fleet(&bench);
     let fleet = format!("kubernetes_fleet_manager_id = {:?}", fleet_id(FIRST_FLEET));
     let sources = [
         (

@@ -6,6 +6,7 @@ mod growth;
 mod placements;
 mod plans;
 mod runs;
+mod upgrades;
 
 use crate::bench::Bench;
 
@@ -21,7 +22,15 @@ pub struct Row {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Row> {
-    [plans::ROWS, applies::ROWS, runs::ROWS, clusters::ROWS, placements::ROWS, growth::ROWS]
-        .into_iter()
-        .flatten()
+    [
+        plans::ROWS,
+        applies::ROWS,
+        runs::ROWS,
+        upgrades::ROWS,
+        clusters::ROWS,
+        placements::ROWS,
+        growth::ROWS,
+    ]
+    .into_iter()
+    .flatten()
 }

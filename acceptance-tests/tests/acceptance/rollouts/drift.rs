@@ -126,3 +126,14 @@ fn an_action_does_not_start_a_run_that_was_deleted() {
     tf.apply().assert_warning("is not started again");
     assert_eq!(emulator.posts("start"), 1);
 }
+
+#[test]
+fn a_new_approval_of_a_deleted_run_says_how_to_go_on() {
+    let Some((emulator, tf)) = executed("") else { return };
+    add(&tf, "second", GATE).apply();
+    emulator.delete(RUN);
+    tf.append(&approval("board", EXECUTION, "second", "Before"));
+    tf.apply_fails().assert_error("was deleted outside Terraform").and("a new name");
+    rename_run(&tf, "again").converge();
+    assert_eq!(emulator.upgraded(), EVERYONE);
+}

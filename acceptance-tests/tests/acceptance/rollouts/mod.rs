@@ -9,6 +9,7 @@ mod overlaps;
 mod retries;
 mod running;
 mod saved_plans;
+mod upgrade;
 mod warnings;
 
 use acceptance_tests::*;

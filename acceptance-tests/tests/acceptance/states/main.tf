@@ -270,3 +270,38 @@ resource "aksfleet_override" "test" {
     }
   }
 }
+
+resource "aksfleet_upgrade" "test" {
+  name                        = "monthly"
+  kubernetes_fleet_manager_id = aksfleet_fleet.test.id
+  revision                    = "2026-12"
+  on_blocked                  = "skip"
+  max_wait                    = "50m"
+  triggers                    = { attempt = "1" }
+
+  node_image_selection {
+    type = "Latest"
+  }
+  stage {
+    name = "first"
+
+    before_gate {
+      display_name = "Change board"
+    }
+    group {
+      name = "canary"
+    }
+  }
+  approve {
+    target = "2026-12"
+    stage  = "first"
+    timing = "Before"
+  }
+  skip {
+    target = "2026-12"
+    type   = "AfterStageWait"
+    name   = "first"
+  }
+
+  depends_on = [aksfleet_gate_approval.test]
+}

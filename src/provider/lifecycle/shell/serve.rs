@@ -60,6 +60,10 @@ impl<T: ResourceType> Declared for Shell<T> {
 
 #[async_trait]
 impl<T: ResourceType> Resource<Session> for Shell<T> {
+    fn complete(&self, state: Value) -> Value {
+        self.fields.completed(&state)
+    }
+
     fn has_identity(&self) -> bool {
         T::HAS_IDENTITY
     }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use super::{Goal, Rollout, Snapshot, WaitFor, listed};
+use super::{Goal, IF_DELETED, Rollout, Snapshot, WaitFor, listed};
 use crate::arm::Write;
 use crate::fleet::rollout::Position;
 use crate::fleet::run::{Gate, Run, State};
@@ -52,16 +52,8 @@ impl Rollout<'_> {
     pub async fn approve(&mut self, address: &GateAddress, goal: Goal) -> Result<(), Diagnostic> {
         let gate = self.reach(address).await?;
         if gate.is_open() {
-            let id = ArmId([ids::GATE]).parse(gate.id.as_deref().unwrap_or_default());
-            let id = id.map_err(|why| self.error("shows a gate without a valid id", why))?;
-            let approval = Write::patch(&id, json!({ "properties": { "state": "Completed" } }));
-            let is_passed = |now: &Snapshot| address.is_passed(&now.run);
-            let is_due = |now: &Snapshot| !is_passed(now) && now.run.state().is_moving();
-            let client = self.azure.at_least(Api::of_type(ids::GATE));
-            self.send("approve a gate of", &client, |now| is_due(now).then(|| approval.clone()))
-                .await?;
-            self.settle(|now| !is_due(now)).await?;
-            if !is_passed(&self.seen) {
+            self.pass(&gate, address).await?;
+            if !address.is_passed(self.run()) {
                 self.finish_stopping().await?;
                 return Err(self.halted().and(format!("The {gate} was not approved.")));
             }
@@ -73,6 +65,19 @@ impl Rollout<'_> {
             self.pass_other_approvals(goal).await?;
         }
         self.follow(goal).await
+    }
+
+    /// Approves the open `gate` at `address`, unless the run halts first.
+    pub async fn pass(&mut self, gate: &Gate, address: &GateAddress) -> Result<(), Diagnostic> {
+        let id = ArmId([ids::GATE]).parse(gate.id.as_deref().unwrap_or_default());
+        let id = id.map_err(|why| self.error("shows a gate without a valid id", why))?;
+        let approval = Write::patch(&id, json!({ "properties": { "state": "Completed" } }));
+        let is_passed = |now: &Snapshot| address.is_passed(&now.run);
+        let is_due = |now: &Snapshot| !is_passed(now) && now.run.state().is_moving();
+        let client = self.azure.at_least(Api::of_type(ids::GATE));
+        self.send("approve a gate of", &client, |now| is_due(now).then(|| approval.clone()))
+            .await?;
+        self.settle(|now| !is_due(now)).await
     }
 
     /// Waits until the gate is open in a run that can go on, or is behind it.
@@ -98,7 +103,7 @@ impl Rollout<'_> {
                 "An approval does not start a run. Take update_run_id from the execution, so that \
                  it comes first:\n\n  \
                  update_run_id = aksfleet_update_run_execution.<name>.update_run_id",
-            )),
+            ).and(IF_DELETED)),
             _ if gate.state.has_ended() => Ok(gate.clone()),
             (state, _) if state.needs_start() => {
                 Err(self.halted().and(format!("The {gate} was not approved.")))

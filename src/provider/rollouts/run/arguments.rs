@@ -44,13 +44,17 @@ fn goal_fields(at_later_gates: &str) -> [Field; 2] {
     );
     [
         Field::text(WAIT_FOR, OneOf(&["started", "gate", "completed"]), wait_for).default("gate"),
-        Field::flag(
-            ALLOW_FAILED_MEMBERS,
-            "Whether a run that completes with failed members, as `max_allowed_failures` lets \
-             it, counts as a success.",
-        )
-        .default(false),
+        allow_failed_members(),
     ]
+}
+
+pub fn allow_failed_members() -> Field {
+    Field::flag(
+        ALLOW_FAILED_MEMBERS,
+        "Whether a run that completes with failed members, as `max_allowed_failures` lets \
+             it, counts as a success.",
+    )
+    .default(false)
 }
 
 pub fn goal(config: &Value) -> Goal {
@@ -79,17 +83,19 @@ pub fn start_goal(config: &Value) -> Goal {
     Goal { accepts_stop: !resumes, ..goal(config) }
 }
 
-pub fn skip_blocks() -> Field {
-    let fields = [
+pub const ABOUT_SKIP: &str = "A part of the run to pass over, with its gates. It can be added \
+                              while the run is under way, and cannot be undone. A cluster in \
+                              mid-upgrade is not cut short.";
+
+pub fn skip_fields() -> [Field; 2] {
+    [
         Field::text(TYPE, SKIP_KIND, "What to skip.").required(),
         Field::text(NAME, Name(50), "Its name. A wait has the name of its stage.").required(),
-    ];
-    Field::blocks(
-        SKIP,
-        "A part of the run to pass over, with its gates. It can be added while the run is under \
-         way, and cannot be undone. A cluster in mid-upgrade is not cut short.",
-        fields,
-    )
+    ]
+}
+
+pub fn skip_blocks() -> Field {
+    Field::blocks(SKIP, ABOUT_SKIP, skip_fields())
 }
 
 /// One `skip` block, unless a part of it is unknown.

@@ -15,10 +15,12 @@ mod stop;
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde_json::Value as Json;
 
 pub use approve::GateAddress;
-pub use follow::{Goal, STOP_HOLDS, WaitFor};
+pub use follow::{Goal, STOP_HOLDS, WaitFor, why_failed};
+pub use rewrite::misplaced_members;
 pub use start::{Consent, Start, overlap};
 
 use crate::arm::{Client, Error, Poll, ResourceId};
@@ -30,6 +32,9 @@ use crate::provider::session::versions::Whole;
 use crate::provider::session::{Azure, Session};
 
 pub const ASK_AGAIN: &str = "To ask for that upgrade again, give the run a new name.";
+
+const IF_DELETED: &str = "If the run was deleted outside Terraform, remove this block, or give the \
+                          run a new name to ask for its upgrade again.";
 
 /// How long the service may take to accept a write, or to show one that it has accepted.
 const SETTLING: Duration = Duration::from_secs(120);
@@ -133,22 +138,49 @@ impl<'a> Rollout<'a> {
     }
 
     async fn refresh(&mut self) -> Result<(), Diagnostic> {
-        self.watch(|_| true).await
+        self.watch(None, |_| true).await
     }
 
     /// Returns once `done` accepts the run, which may be as it was last read.
     async fn wait(&mut self, mut done: impl FnMut(&Snapshot) -> bool) -> Result<(), Diagnostic> {
-        if done(&self.seen) { Ok(()) } else { self.watch(done).await }
+        if done(&self.seen) { Ok(()) } else { self.watch(None, done).await }
+    }
+
+    /// Waits for what may take days, and reads less often the older the run is. Whether `done`
+    /// accepted the run before `limit` passed, or the apply was interrupted.
+    pub async fn wait_within(
+        &mut self,
+        limit: Duration,
+        done: impl Fn(&Run) -> bool,
+    ) -> Result<bool, Diagnostic> {
+        if done(self.run()) {
+            return Ok(true);
+        }
+        let age = self.run().started_at().map(|time| Timestamp::now().duration_since(time));
+        let poll = Poll::after(age.and_then(|age| age.try_into().ok()).unwrap_or_default());
+        match tokio::time::timeout(limit, self.watch(Some(poll), |now| done(&now.run))).await {
+            Ok(Err(_)) if self.azure.deadline.is_cancelled() => Ok(false),
+            Ok(waited) => waited.map(|()| true),
+            Err(_) => Ok(false),
+        }
+    }
+
+    pub async fn settle_until(&mut self, shows: impl Fn(&Run) -> bool) -> Result<(), Diagnostic> {
+        self.settle(|now| shows(&now.run)).await
     }
 
     /// Waits until reads show a write that was accepted. The reply to one can be stale.
     async fn settle(&mut self, shows: impl Fn(&Snapshot) -> bool) -> Result<(), Diagnostic> {
         let clock = Poll::new();
-        self.watch(|now| shows(now) || clock.elapsed() > SETTLING).await
+        self.watch(None, |now| shows(now) || clock.elapsed() > SETTLING).await
     }
 
-    /// Reads the run until `done` accepts it, and reports each change.
-    async fn watch(&mut self, mut done: impl FnMut(&Snapshot) -> bool) -> Result<(), Diagnostic> {
+    /// Reads the run until `done` accepts it, and reports each change. A `poll` pauses first.
+    async fn watch(
+        &mut self,
+        poll: Option<Poll>,
+        mut done: impl FnMut(&Snapshot) -> bool,
+    ) -> Result<(), Diagnostic> {
         let Self { azure, reader, id, seen, progress, .. } = self;
         let mut outcome = Ok(());
         let observe = |body: Option<&Json>| {
@@ -163,7 +195,11 @@ impl<'a> Rollout<'a> {
             });
             outcome.is_err() || done(seen)
         };
-        match reader.wait_until(id, &azure.deadline, observe).await {
+        let waited = match poll {
+            Some(poll) => reader.poll_until(id, &azure.deadline, poll, observe).await,
+            None => reader.wait_until(id, &azure.deadline, observe).await,
+        };
+        match waited {
             Ok(_) => outcome,
             Err(error) => Err(self.gave_up(&error)),
         }
@@ -196,7 +232,7 @@ impl Snapshot {
 }
 
 fn absent(id: &ResourceId) -> Diagnostic {
-    Diagnostic::error("No such update run", format!("Azure has no {id}."))
+    Diagnostic::error("No such update run", format!("Azure has no {id}.")).and(IF_DELETED)
 }
 
 fn replaced(id: &ResourceId) -> Diagnostic {

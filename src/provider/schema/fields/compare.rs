@@ -25,6 +25,14 @@ impl Fields {
         self.map(|field| field.refreshed(live.get(field.name), prior.get(field.name)))
     }
 
+    /// A state with the default of each top-level field that it is too old to have.
+    pub fn completed(&self, state: &Value) -> Value {
+        let has = |name| state.entries().any(|(key, _)| key == name);
+        self.map(
+            |field| if has(field.name) { state.get(field.name).clone() } else { field.absent() },
+        )
+    }
+
     fn same(&self, one: &Value, other: &Value) -> bool {
         let mut arguments = self.iter().filter(|field| !field.is_computed());
         arguments.all(|field| field.same(one.get(field.name), other.get(field.name)))

@@ -1,0 +1,131 @@
+//! An apply reaches only what its plan listed, and a completed request stays completed.
+
+use super::*;
+
+#[test]
+fn a_saved_plan_leaves_out_a_latecomer_and_stops_at_any_other_move() {
+    let Some((emulator, tf)) = declared_on_cli("") else { return };
+    add(&tf, "second", GATE).apply();
+    let refused = |cause: &str, change: &dyn Fn()| {
+        let plan = ask_for(&tf, "1.33").plan();
+        change();
+        plan.try_apply().assert_failure().assert_error("changed since the plan").and(cause);
+        assert_eq!(emulator.list("updateRuns").len(), 0);
+    };
+    refused("m1", &|| {
+        drop(emulator.patch("members/m1", json!({ "properties": { "group": "canary" } })))
+    });
+    let stages = json!([{ "name": "all", "groups": [{ "name": "canary" }, { "name": "europe" }] }]);
+    refused("all: canary, europe", &|| {
+        emulator.put(
+            "updateStrategies/rings",
+            json!({ "properties": { "strategy": { "stages": stages } } }),
+        );
+    });
+
+    let plan = tf.plan();
+    emulator.join("late", "canary");
+    plan.apply();
+    assert_eq!(emulator.upgraded(), "m0 m1 m3");
+    assert_eq!(export(&tf, "behind_members"), json!(["late", "m2", "m4", "m5"]));
+}
+
+#[test]
+fn the_saved_plan_of_a_create_reaches_no_latecomer_either() {
+    let Some((emulator, tf)) = declared("") else { return };
+    let plan = ask_for(&tf, "1.33").plan();
+    emulator.join("late", "canary");
+    plan.try_apply().assert_failure().assert_error(STALE_PLAN).and("7 AKS members");
+    assert_eq!(emulator.list("updateRuns").len(), 0);
+}
+
+#[test]
+fn a_member_that_joins_in_the_same_plan_is_listed_and_upgraded() {
+    let Some((emulator, tf)) = settled("") else { return };
+    add(ask_for(&tf, "1.33"), "upgrade", "depends_on = [aksfleet_member.new]");
+    let plan = tf.append(&member("new", "canary")).plan();
+    assert_eq!(plan.after(UPGRADE)["changes"]["new"], "1.32.5 -> 1.33, stage first");
+    plan.apply();
+    assert_eq!(emulator.upgraded(), format!("{EVERYONE} new"));
+}
+
+#[test]
+fn only_a_new_revision_repeats_a_node_image_upgrade() {
+    let Some((emulator, tf)) = declared("") else { return };
+    let age_images = || {
+        emulator.set_cluster(
+            "*",
+            r#"node_pools = [{ node_image_version = "AKSUbuntu-2204gen2containerd-202501.01.0" }]"#,
+        )
+    };
+    age_images();
+    tf.edit(r#"kubernetes_version          = "1.32""#, r#"revision = "2026-11""#).converge();
+    assert_eq!(
+        (emulator.upgraded(), &export(&tf, "changes")["m0"]),
+        (EVERYONE.into(), &json!("node images on 1.32.5, stage first"))
+    );
+    age_images();
+    emulator.join("late", "canary");
+
+    tf.forget(UPGRADE).converge();
+    let import = format!("import {{\nto = {UPGRADE}\nid = {:?}\n}}", emulator.id("upgrades/main"));
+    tf.forget(UPGRADE).append(&import).plan().assert_changes(&[(UPGRADE, Action::Import)]).apply();
+    emulator.delete(&run_for(&emulator, "2026.11"));
+    tf.edit(&import, "").assert_no_changes();
+    tf.edit(r#"= "rings""#, r#"= "waves""#).edit(r#"= "main""#, r#"= "renamed""#).converge();
+    assert_eq!((emulator.posts("start"), export(&tf, "state")), (1, json!("Completed")));
+
+    tf.edit("2026-11", "2026-12").converge();
+    assert_eq!(emulator.members_that("completed").len(), 6 + 7);
+    tf.destroy();
+}
+
+#[test]
+fn lost_state_takes_up_the_hops_where_they_are_and_adds_nobody() {
+    let Some((emulator, tf)) = settled(GATE) else { return };
+    ask_for(&tf, "1.34").apply();
+    emulator.join("late", "europe");
+    set_version(&emulator, "late", "1.33.2");
+    let approvals = ["1.33", "1.34"].map(|target| approve(target, "second", "Before"));
+    add(tf.forget(UPGRADE), "upgrade", &approvals.join("\n")).converge();
+    assert_eq!(emulator.upgraded(), "m0 m0 m1 m1 m2 m2 m3 m3 m4 m4 m5 m5");
+    assert_eq!((emulator.posts("start"), export(&tf, "behind_members")), (2, json!(["late"])));
+}
+
+#[test]
+fn a_run_that_is_deleted_under_way_is_not_made_again_without_a_new_revision() {
+    let Some((emulator, tf)) = settled(GATE) else { return };
+    ask_for(&tf, "1.33").apply();
+    emulator.delete(&run_for(&emulator, "1.33"));
+    tf.assert_no_changes().assert_warning("was deleted outside Terraform").and("change revision");
+
+    add(&tf, "upgrade", &format!("revision = 2\n{}", approve("1.33/2", "second", "Before")))
+        .converge();
+    assert_eq!(emulator.upgraded(), EVERYONE);
+}
+
+#[test]
+fn a_later_hop_keeps_the_gates_and_places_that_the_plan_showed() {
+    let Some((emulator, tf)) = settled(GATE) else { return };
+    add(ask_for(&tf, "1.34"), "upgrade", "paused = true").apply();
+    tf.edit(GATE, "# gone").edit("paused = true", "paused = false");
+    tf.plan_fails()
+        .assert_error("would pass by a gate")
+        .and(r#"before stage "second""#)
+        .and("Put them back");
+
+    emulator.patch("members/m1", json!({ "properties": { "group": "canary" } }));
+    tf.edit("# gone", GATE)
+        .apply()
+        .assert_warning("left out of 1.33")
+        .and("m1: is no longer where");
+    assert_eq!(emulator.upgraded(), "m0 m3");
+}
+
+#[test]
+fn an_import_needs_a_run_of_that_upgrade() {
+    let Some((emulator, tf)) = declared("") else { return };
+    let import = |id: &str| format!("{CONFIGURATION}import {{\nto = {UPGRADE}\nid = {id:?}\n}}");
+    tf.config(&import(&emulator.id("upgrades/main"))).plan_fails().assert_error("No such upgrade");
+    tf.config(&import(&emulator.id(RUN))).plan_fails().assert_error("<fleet id>/upgrades/<name>");
+}

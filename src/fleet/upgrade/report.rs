@@ -1,0 +1,165 @@
+//! An upgrade as Markdown, for a pull request or a job summary.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Change, Changes};
+use crate::fleet::rollout::{Position, Timing};
+
+/// A comment on a pull request has a limit, and a fleet can have a thousand members.
+const MOST_MEMBERS: usize = 50;
+
+#[derive(Default)]
+pub struct Report {
+    pub name: String,
+    pub targets: Vec<String>,
+    pub changes: Changes,
+    pub stages: Vec<String>,
+    pub gates: Vec<Gate>,
+    /// `None` in the report of a plan.
+    pub progress: Option<Progress>,
+}
+
+#[derive(PartialEq)]
+pub struct Gate {
+    pub position: Position,
+    pub display_name: Option<String>,
+    /// `Approval` or `ScheduledStart`.
+    pub kind: String,
+}
+
+#[derive(Default)]
+pub struct Progress {
+    pub state: String,
+    pub waiting_for: Option<String>,
+    pub pending_gates: Vec<Gate>,
+    pub failed: BTreeSet<String>,
+    pub behind: BTreeSet<String>,
+}
+
+impl Report {
+    pub fn markdown(&self) -> String {
+        let state = self.progress.as_ref().map_or("Planned", |progress| &progress.state);
+        let mut parts = vec![format!("## Upgrade {}: {}", escaped(&self.name), escaped(state))];
+        parts.push(match self.targets.is_empty() {
+            true => "No cluster is upgraded.".to_owned(),
+            false => format!("Its runs, in turn: {}.", escaped(&self.targets.join(", "))),
+        });
+        parts.extend(self.progress.iter().filter_map(|it| it.waiting_for.as_deref()).map(escaped));
+        parts.extend([self.stage_table(), self.attention(), self.chart()]);
+        parts.retain(|part| !part.is_empty());
+        parts.join("\n\n") + "\n"
+    }
+
+    fn members_of<'a>(&'a self, stage: &'a str) -> impl Iterator<Item = &'a String> {
+        let in_stage = self.changes.iter().filter(move |(_, it)| it.stage_in(None) == Some(stage));
+        in_stage.map(|(name, _)| name)
+    }
+
+    fn stage_table(&self) -> String {
+        let mut heads = vec!["Stage", "Clusters"];
+        heads.extend(self.progress.iter().flat_map(|_| ["Behind", "Failed"]));
+        let row = |stage: &String| {
+            let among = |names: &BTreeSet<String>| {
+                self.members_of(stage).filter(|it| names.contains(*it)).count()
+            };
+            let progress =
+                self.progress.iter().flat_map(|it| [among(&it.behind), among(&it.failed)]);
+            let counts = [self.members_of(stage).count()].into_iter().chain(progress);
+            [stage.clone()].into_iter().chain(counts.map(|count| count.to_string())).collect()
+        };
+        table(&heads, self.stages.iter().map(row).collect())
+    }
+
+    fn attention(&self) -> String {
+        let mut reasons = BTreeMap::new();
+        for (name, change) in self.changes.iter().filter(|(_, it)| matches!(it, Change::Skipped(_)))
+        {
+            reasons.insert(name, change.to_string());
+        }
+        if let Some(progress) = &self.progress {
+            let is_left =
+                |name: &&String| progress.state == "Completed" || !self.changes.contains_key(*name);
+            for name in progress.behind.iter().filter(is_left) {
+                reasons.entry(name).or_insert_with(|| "left behind".to_owned());
+            }
+            reasons.extend(progress.failed.iter().map(|name| (name, "failed".to_owned())));
+        }
+        let more = reasons.len().saturating_sub(MOST_MEMBERS);
+        let mut rows: Vec<_> =
+            reasons.into_iter().map(|(name, why)| vec![name.clone(), why]).collect();
+        rows.sort_by_key(|row| !row.ends_with(&["failed".to_owned()]));
+        rows.truncate(MOST_MEMBERS);
+        rows.extend((more > 0).then(|| vec![format!("and {more} more"), String::new()]));
+        table(&["Needs attention", "Why"], rows)
+    }
+
+    fn chart(&self) -> String {
+        let mut nodes = Vec::new();
+        for stage in &self.stages {
+            let gates = |timing| {
+                let here = self
+                    .gates
+                    .iter()
+                    .filter(move |it| it.position.stage == *stage && it.position.timing == timing);
+                here.map(|gate| self.gate_node(gate))
+            };
+            let mut before: Vec<_> = gates(Timing::Before).collect();
+            let count = self.members_of(stage).count();
+            let plural = if count == 1 { "" } else { "s" };
+            before.push(format!("[\"{}<br>{count} cluster{plural}\"]", label(stage)));
+            nodes.extend(before.into_iter().chain(gates(Timing::After)));
+        }
+        let lines = nodes.iter().enumerate().map(|(index, node)| match index.checked_sub(1) {
+            Some(previous) => format!("  n{previous} --> n{index}{node}\n"),
+            None => format!("  n0{node}\n"),
+        });
+        match nodes.is_empty() {
+            true => String::new(),
+            false => format!("```mermaid\nflowchart LR\n{}```", String::from_iter(lines)),
+        }
+    }
+
+    fn gate_node(&self, gate: &Gate) -> String {
+        let mut lines = vec![label(gate.display_name.as_ref().unwrap_or(&gate.kind))];
+        lines.extend(gate.position.group.iter().map(|group| format!("group {}", label(group))));
+        if self.progress.as_ref().is_some_and(|it| it.pending_gates.contains(gate)) {
+            lines.push("<b>waiting</b>".to_owned());
+        }
+        format!("{{{{\"{}\"}}}}", lines.join("<br>"))
+    }
+}
+
+fn table(heads: &[&str], rows: Vec<Vec<String>>) -> String {
+    let line = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
+    let head =
+        [heads.iter().map(|it| (*it).to_owned()).collect(), vec!["---".to_owned(); heads.len()]];
+    let body = rows.iter().map(|row| row.iter().map(|cell| escaped(cell)).collect());
+    match rows.is_empty() {
+        true => String::new(),
+        false => head.into_iter().chain(body).map(line).collect::<Vec<_>>().join("\n"),
+    }
+}
+
+/// Text that Markdown shows as it is, on one line.
+fn escaped(text: &str) -> String {
+    let escape = |letter: char| match letter {
+        _ if letter.is_control() => " ".to_owned(),
+        '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '#' | '&' | '~' | '!' | '$' => {
+            format!("\\{letter}")
+        }
+        // An invisible joiner keeps a name from notifying whoever has it on the forge.
+        '@' => "@&#8288;".to_owned(),
+        _ => letter.to_string(),
+    };
+    text.chars().map(escape).collect()
+}
+
+/// Text that Mermaid shows as it is, within quotes.
+fn label(text: &str) -> String {
+    let escape = |letter: char| match letter {
+        _ if letter.is_alphanumeric() || " -.,/".contains(letter) => letter.to_string(),
+        _ if letter.is_control() => " ".to_owned(),
+        _ => format!("#{};", u32::from(letter)),
+    };
+    text.chars().map(escape).collect()
+}
