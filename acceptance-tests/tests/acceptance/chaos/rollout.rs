@@ -17,6 +17,8 @@ use super::{MOST_APPLIES, Tally, faults, for_each_seed, wait_until_begun};
 pub struct Request {
     /// The stages whose `Before` gate is approved, in order.
     pub approved: &'static [&'static str],
+    /// How often a warning has advised a change of `triggers`.
+    pub stops: usize,
 }
 
 /// Writes the resources that upgrade node images by `aksfleet_update_strategy.test`.
@@ -107,7 +109,7 @@ pub fn assert_survives(name: &str, way: Way) {
             rng: Rng::with_seed(seed),
             tally,
             way,
-            request: Request { approved: &[] },
+            request: Request { approved: &[], stops: 0 },
             approved: BTreeSet::new(),
             imports: BTreeMap::new(),
             is_state_behind: false,
@@ -209,13 +211,15 @@ impl Trial<'_> {
         }
         self.assert_nothing_unasked();
         self.withdraw_approval_of_lost_run(&output);
-        output.succeeded()
+        let is_stopped = output.contains("was stopped by a person");
+        self.request.stops += usize::from(is_stopped);
+        output.succeeded() && !is_stopped
     }
 
-    /// An approval that never reached its gate fails for as long as its run is gone.
+    /// Follows the advice for an approval whose run was deleted before it reached its gate.
     fn withdraw_approval_of_lost_run(&mut self, output: &Output) {
         let stage_of = |error: &&Diagnostic| {
-            let is_lost = self.has_lost_a_run && error.contains("No such update run");
+            let is_lost = self.has_lost_a_run && error.contains("remove this block");
             let stage =
                 error.address.strip_prefix("aksfleet_gate_approval.").filter(|_| is_lost)?;
             GATED_STAGES.iter().position(|it| *it == stage)

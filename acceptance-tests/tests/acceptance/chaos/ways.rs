@@ -35,3 +35,26 @@ fn run_and_approvals(request: &Request) -> String {
     }
     config
 }
+
+#[test]
+fn an_upgrade_upgrades_nothing_unasked() {
+    rollout::assert_survives("chaos in an upgrade", upgrade);
+}
+
+fn upgrade(request: &Request) -> String {
+    let approve = |stage| {
+        format!("approve {{\ntarget = \"may\"\nstage = {stage:?}\ntiming = \"Before\"\n}}\n")
+    };
+    format!(
+        r#"resource "aksfleet_upgrade" "test" {{
+          name                        = "test"
+          kubernetes_fleet_manager_id = local.fleet_id
+          fleet_update_strategy_id    = aksfleet_update_strategy.test.id
+          revision                    = "may"
+          triggers                    = {{ stops = {} }}
+          {}
+        }}"#,
+        request.stops,
+        String::from_iter(request.approved.iter().map(approve))
+    )
+}

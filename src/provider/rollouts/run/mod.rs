@@ -50,6 +50,7 @@ pub struct Rollout<'a> {
     progress: Progress<'a>,
     warnings: Diagnostics,
     started_from: Option<State>,
+    is_gone: bool,
 }
 
 /// A run's body, and what it says.
@@ -77,6 +78,7 @@ impl<'a> Rollout<'a> {
             progress: &log,
             warnings: Vec::new(),
             started_from: None,
+            is_gone: false,
         }))
     }
 
@@ -114,6 +116,11 @@ impl<'a> Rollout<'a> {
     /// The state from which we have set the run going, if we have.
     pub fn started_from(&self) -> Option<&State> {
         self.started_from.as_ref()
+    }
+
+    /// Whether the run was deleted or replaced while we followed it.
+    pub fn is_gone(&self) -> bool {
+        self.is_gone
     }
 
     /// What the user should know of the work so far, whether or not it has succeeded.
@@ -181,18 +188,21 @@ impl<'a> Rollout<'a> {
         poll: Option<Poll>,
         mut done: impl FnMut(&Snapshot) -> bool,
     ) -> Result<(), Diagnostic> {
-        let Self { azure, reader, id, seen, progress, .. } = self;
+        let Self { azure, reader, id, seen, progress, is_gone, .. } = self;
         let mut outcome = Ok(());
         let observe = |body: Option<&Json>| {
+            let mut is_replaced = false;
             let read = body.cloned().ok_or_else(|| absent(id));
             outcome = read.and_then(|body| Snapshot::of(id, body)).and_then(|now| {
-                if !now.run.continues(&seen.run) {
+                is_replaced = !now.run.continues(&seen.run);
+                if is_replaced {
                     return Err(replaced(id));
                 }
                 now.run.events_since(&seen.run).iter().for_each(|it| progress(it.to_string()));
                 *seen = now;
                 Ok(())
             });
+            *is_gone = body.is_none() || is_replaced;
             outcome.is_err() || done(seen)
         };
         let waited = match poll {

@@ -66,7 +66,19 @@ impl Rollout<'_> {
     }
 
     /// Asks for the skips, and then starts or resumes the run, unless it is under way or has ended.
-    pub async fn start(&mut self, mut request: Start<'_>) -> Result<(), Diagnostic> {
+    pub async fn start(&mut self, request: Start<'_>) -> Result<(), Diagnostic> {
+        let outcome = self.try_to_start(request).await;
+        if self.azure.deadline.check().is_err() {
+            // State must know of a start that got through, or deleting the run would repeat it.
+            let aftermath = self.azure.aftermath();
+            let spent = std::mem::replace(&mut self.azure, aftermath);
+            self.refresh().await.ok();
+            self.azure = spent;
+        }
+        outcome
+    }
+
+    async fn try_to_start(&mut self, mut request: Start<'_>) -> Result<(), Diagnostic> {
         self.finish_stopping().await?;
         let found = self.run().state().clone();
         if !request.consent.covers(&found) {

@@ -18,6 +18,9 @@ use crate::provider::rollouts::run::risks::by_cause;
 use crate::provider::schema::ids::NAME;
 use crate::provider::session::errors::some_of;
 
+/// A longer line of a diagnostic could be cut.
+const NAMES_A_LINE: usize = 50;
+
 /// One warning with the gates ahead and the time, and with `changes` where that is unknown.
 pub fn of_request(
     planned: &Value,
@@ -66,7 +69,9 @@ pub fn of_request(
 fn lines(changes: &Changes) -> String {
     let mut members = BTreeMap::<_, Vec<&str>>::new();
     changes.iter().for_each(|(name, it)| members.entry(it.to_string()).or_default().push(name));
-    let lines = members.into_iter().map(|(line, names)| format!("{}: {line}", names.join(", ")));
+    let lines = members.iter().flat_map(|(line, names)| {
+        names.chunks(NAMES_A_LINE).map(move |names| format!("{}: {line}", names.join(", ")))
+    });
     lines.collect::<Vec<_>>().join("\n")
 }
 

@@ -135,6 +135,10 @@ impl<'a> Drive<'a, '_> {
             };
             let outcome = self.move_on(&mut rollout, &hop, &skips).await;
             status::note(&mut self.record, &self.changes, rollout.run());
+            if rollout.is_gone() {
+                self.run = None;
+                return Ok(());
+            }
             let run = self.run.insert(rollout.run().clone());
             let (has_ended, failures) = (run.state().has_ended(), listed(run.failed_members()));
             self.warnings.extend(rollout.into_warnings());

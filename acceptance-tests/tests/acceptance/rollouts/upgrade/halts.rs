@@ -146,3 +146,31 @@ fn ctrl_c_taints_nothing() {
     tf.converge();
     assert_eq!((emulator.upgraded(), emulator.posts("start")), (EVERYONE.into(), 1));
 }
+
+#[test]
+fn a_run_that_is_a_minute_old_is_not_polled_within_ten_seconds() {
+    let Some((emulator, tf)) = under_way() else { return };
+    let run = run_for(&emulator, "1.33");
+    let status = json!({ "status": { "startTime": "2020-01-01T00:00:00Z" } });
+    emulator.tamper(&run, json!({ "properties": { "status": status } }));
+    let plan = tf.edit("300ms", "2s").plan();
+    emulator.clear_requests();
+    plan.apply();
+    // One is for the apply's own plan, and one is its first look.
+    assert_eq!(emulator.requests_to("GET", &run).len(), 2);
+}
+
+#[test]
+fn a_run_that_is_deleted_while_we_follow_it_ends_the_apply_with_advice() {
+    let Some((emulator, tf)) = declared("") else { return };
+    emulator.hold("upgrade", "*/m0");
+    let mut apply = ask_for(&tf, "1.33").start_apply(&[]);
+    emulator.wait_until_held(&mut apply);
+    let run = run_for(&emulator, "1.33");
+    let reads = emulator.requests_to("GET", &run).len();
+    apply
+        .wait_for("the provider to see it", || emulator.requests_to("GET", &run).len() > reads + 1);
+    emulator.delete(&run);
+    apply.wait().assert_success().assert_warning("was deleted outside Terraform");
+    tf.assert_no_changes();
+}
