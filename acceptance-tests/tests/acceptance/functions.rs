@@ -92,7 +92,7 @@ fn plans_a_rollout_from_literals() {
         &json!({
             "stages": [
                 stage("one", 3, "canery", 1, &[]),
-                stage("two", 50, "two", 1, &["d"]),
+                stage("two", 50, "two", 50, &["d"]),
                 stage("three", 50, "prod", 2, &["c", "d"]),
             ],
             "unassigned_members": ["a", "b"],
