@@ -108,6 +108,10 @@ fn an_approval_out_of_order_fails_and_says_how_to_order_it() {
     error.and("update_run_id = aksfleet_gate_approval.<earlier>.update_run_id");
     assert_eq!((emulator.approvals(), emulator.events().len()), (0, 0));
     assert!(!tf.addresses().iter().any(|address| address.contains("approval")));
+
+    tf.edit(&format!("{EXECUTION}.update"), "aksfleet_gate_approval.early.update");
+    tf.edit("aksfleet_gate_approval.late", EXECUTION).apply_with(&["-parallelism=1"]);
+    assert_eq!(emulator.upgraded(), EVERYONE);
 }
 
 #[test]
@@ -117,6 +121,11 @@ fn an_approval_neither_starts_a_run_nor_waits_long_for_a_start() {
     let output = tf.edit("RUN.update_run_id", "aksfleet_update_run.test.id").apply_fails();
     output.assert_error("has not started").and("aksfleet_update_run_execution.<name>");
     assert_eq!(emulator.run_state(), "NotStarted");
+
+    tf.edit("aksfleet_update_run.test.id", &format!("{EXECUTION}.update_run_id"))
+        .append(EXECUTE)
+        .apply();
+    assert_eq!(emulator.upgraded(), EVERYONE);
 }
 
 #[test]
@@ -127,6 +136,11 @@ fn an_approval_that_wants_the_end_does_not_hang_at_a_later_gate() {
     let output = add(&tf, "board", r#"wait_for = "completed""#).apply_fails();
     output.assert_error("held at another gate").and("Change board").and("last approval only");
     assert_eq!((emulator.approvals(), emulator.upgraded()), (1, "m0 m3".into()));
+
+    tf.edit(r#"wait_for = "completed""#, "")
+        .append(&approval("last", APPROVAL, "second", "Before"));
+    add(&tf, "last", r#"wait_for = "completed""#).converge();
+    assert_eq!(emulator.upgraded(), EVERYONE);
 }
 
 #[test]

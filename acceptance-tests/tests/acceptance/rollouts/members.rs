@@ -72,6 +72,9 @@ fn a_run_that_reaches_no_cluster_is_an_error() {
     emulator.post(&format!("{RUN}/start"), Value::Null);
     emulator.wait_for_run("Skipped");
     tf.apply_fails().assert_error("reaches no cluster").and("make a new run");
+
+    rename_run(&tf, "again").edit("nobody", "canary").converge();
+    assert_eq!(emulator.upgraded(), "m0 m3");
 }
 
 #[test]
@@ -145,4 +148,15 @@ fn a_run_does_not_pass_by_a_gate_that_its_strategy_has_gained() {
 
     rename_run(&tf, "again").converge().assert_warning("waiting at a gate");
     assert_eq!(emulator.upgraded(), "m0 m3");
+}
+
+#[test]
+fn a_new_name_takes_up_both_new_members_and_new_stages() {
+    let Some((emulator, tf)) = defined("") else { return };
+    with_strategy(&tf).apply();
+    emulator.join("late", "canary");
+    add(&tf, "second", "max_concurrency = 2").append(EXECUTE);
+    tf.apply_fails().assert_error("strategy has changed too").and("a new name");
+    rename_run(&tf, "again").converge();
+    assert_eq!(emulator.upgraded(), format!("late {EVERYONE}"));
 }

@@ -80,3 +80,15 @@ fn a_started_run_takes_a_new_name_once_it_is_stopped() {
     tf.converge();
     assert_eq!(emulator.list_names("updateRuns"), ["test-2"]);
 }
+
+#[test]
+fn a_member_stays_while_the_runs_cannot_be_listed_unless_it_is_forced() {
+    let Some((emulator, tf)) = defined("") else { return };
+    tf.config(&member("a", "asia")).apply();
+    emulator.fault(json!({ "effect": "error", "status": 403, "path": "*/updateRuns" }));
+    tf.destroy_fails().assert_error("whether a run holds").and("force_destroy = true");
+
+    add(&tf, "a", "force_destroy = true").apply();
+    tf.destroy();
+    assert_eq!(emulator.get_opt("members/a"), None);
+}

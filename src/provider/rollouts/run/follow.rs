@@ -99,7 +99,8 @@ impl Rollout<'_> {
             State::Stopped => self.error(
                 "was stopped",
                 "Someone stopped it. The next plan of its execution shows that, and applying that \
-                 plan resumes the run. To leave it stopped, set resume_stopped = false.",
+                 plan resumes the run. With resume_stopped = false, it stays stopped until the \
+                 triggers of the execution change.",
             ),
             State::NotStarted => self.error(
                 "has not started",

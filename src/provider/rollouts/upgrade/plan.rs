@@ -53,8 +53,8 @@ pub async fn modify(plan: &mut Plan<'_>, before: &Value) -> Result<(), Diagnosti
             carry_on(plan, record, lifts_stop).await
         }
         old => {
-            if let Some(old) = old.as_ref().filter(|_| request.is_some()) {
-                abandon(plan, old, lifts_stop)?;
+            if request.is_some() && request != fields::request(before) {
+                abandon(plan, before, lifts_stop)?;
             }
             plan.planned = plan.fields.expecting_write(&plan.planned, false);
             CHANGES.set(&mut plan.planned, Value::Unknown);
@@ -67,10 +67,12 @@ pub async fn modify(plan: &mut Plan<'_>, before: &Value) -> Result<(), Diagnosti
 }
 
 /// Refuses to leave a request that is under way, or says that it is left unfinished.
-fn abandon(plan: &mut Plan<'_>, old: &Record, lifts_stop: bool) -> Result<(), Diagnostic> {
-    let Some(hop) = old.current() else { return Ok(()) };
-    let (target, standing) = (old.target(hop), WAITING_FOR.known(plan.prior).unwrap_or_default());
-    let way_out = match Phase::of(plan.prior) {
+fn abandon(plan: &mut Plan<'_>, before: &Value, lifts_stop: bool) -> Result<(), Diagnostic> {
+    let Some(old) = fields::request(before) else { return Ok(()) };
+    let (target, standing) =
+        (old.target(old.version), WAITING_FOR.known(before).unwrap_or_default());
+    let way_out = match Phase::of(before) {
+        None | Some(Phase::Completed) => return Ok(()),
         Some(Phase::Paused | Phase::Failed) => None,
         Some(Phase::Stopped) if lifts_stop || standing.contains(status::DELETED) => None,
         Some(Phase::Stopped) => {

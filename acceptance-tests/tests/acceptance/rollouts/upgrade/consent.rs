@@ -129,3 +129,39 @@ fn an_import_needs_a_run_of_that_upgrade() {
     tf.config(&import(&emulator.id("upgrades/main"))).plan_fails().assert_error("No such upgrade");
     tf.config(&import(&emulator.id(RUN))).plan_fails().assert_error("<fleet id>/upgrades/<name>");
 }
+
+#[test]
+fn a_gate_is_dropped_for_good_by_a_pause_and_a_new_revision() {
+    let Some((emulator, tf)) = settled(GATE) else { return };
+    add(ask_for(&tf, "1.34"), "upgrade", &approve("1.34", "second", "Before")).apply();
+    tf.edit(GATE, "")
+        .edit(&approve("1.34", "second", "Before"), &approve("1.33", "second", "Before"));
+    tf.apply_fails().assert_error("would pass by a gate").and("then change revision");
+    assert_eq!(emulator.upgraded(), EVERYONE);
+
+    add(&tf, "upgrade", "paused = true").apply();
+    tf.edit("paused = true", "revision = 2").converge();
+    assert_eq!(emulator.members_that("completed").len(), 12);
+}
+
+#[test]
+fn a_run_that_someone_edits_before_its_start_is_not_started() {
+    let Some((emulator, tf)) = settled("") else { return };
+    let output = during_outage(&emulator, ask_for(&tf, "1.33"), ["POST", "*/start"], || {
+        let run = run_for(&emulator, "1.33");
+        emulator.hold("request", &format!("*/{run}"));
+        emulator.put_run(&run, json!([{ "name": "all", "groups": [{ "name": "europe" }] }]));
+        emulator.post(
+            &format!("{run}/skip"),
+            json!({ "targets": [{ "type": "Member", "name": "m1" }] }),
+        );
+        emulator.release();
+    });
+    output.assert_failure().assert_error("has changed since the plan");
+    tf.apply_fails().assert_error("is not as it should be").and("Delete that run");
+    assert_eq!(emulator.events().len(), 0);
+
+    emulator.delete(&run_for(&emulator, "1.33"));
+    tf.converge();
+    assert_eq!(emulator.upgraded(), EVERYONE);
+}

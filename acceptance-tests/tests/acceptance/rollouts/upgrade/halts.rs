@@ -174,3 +174,18 @@ fn a_run_that_is_deleted_while_we_follow_it_ends_the_apply_with_advice() {
     apply.wait().assert_success().assert_warning("was deleted outside Terraform");
     tf.assert_no_changes();
 }
+
+#[test]
+fn a_new_upgrade_that_has_failed_or_was_stopped_can_be_abandoned_too() {
+    let Some((emulator, tf)) = declared("") else { return };
+    emulator.set_cluster("c3", r#"upgrade_error = "Drain failed""#);
+    add(ask_for(&tf, "1.33.0"), "second", GATE).apply_fails();
+    emulator.set_cluster("c3", r#"upgrade_error = """#);
+    let plan = ask_for(&tf, "1.33.2").plan();
+    plan.assert_warning("The upgrade to 1.33.0 is abandoned");
+    plan.apply();
+
+    stop(&emulator, &run_for(&emulator, "1.33.2"));
+    add(ask_for(&tf, "1.34"), "upgrade", "triggers = { go = 1 }").apply();
+    assert_eq!(export(&tf, "pending_gates")[0]["target"], "1.33");
+}
