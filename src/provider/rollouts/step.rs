@@ -11,6 +11,7 @@ use super::blocks::run_status::{DELETED, STATE, is_deleted, state_in};
 use super::run::arguments::{self, RUN};
 use super::run::scope::{SCOPE, Scope, UPGRADE};
 use super::run::{Rollout, preview};
+use crate::arm::ResourceId;
 use crate::fleet::run::State as RunState;
 use crate::plugin::{Diagnostic, Failure, Value};
 use crate::provider::lifecycle::{Call, ResourcePlan, ResourceType, State};
@@ -61,6 +62,12 @@ pub trait Step: Send + Sync + 'static {
 
     /// The warning for a step that the run before had too, and now acts on another.
     fn carries_over(&self, before: &Value, planned: &Value) -> Option<Diagnostic>;
+
+    /// The state to assume on a restored run, if the step has none of its own. An interrupt between
+    /// the two halves of a replacement loses it, and a killed CLI never wrote it.
+    fn presumed(&self, _run_id: &ResourceId, _scope: Scope) -> Option<Value> {
+        None
+    }
 
     /// Comments on a plan that does nothing, because the run is deleted.
     fn plan_without_run(&self, _plan: &mut StepPlan<'_>) {}
@@ -119,6 +126,12 @@ impl<S: Step> Steps<S> {
             Some(Origin::Restored) if has_started(&earlier) => Some(deleted(earlier)),
             _ => Some(earlier),
         }
+    }
+
+    fn presumed(&self, plan: &StepPlan<'_>) -> Option<Value> {
+        let id = ids::known(&plan.planned, RUN)?;
+        let run = plan.session.pending.run(&id).filter(|run| run.origin == Origin::Restored)?;
+        self.step.presumed(&id, Scope::from_value(&run.scope)).map(deleted)
     }
 
     /// Warns of what the resource did for another run, if the plan gives it a new one.
@@ -199,7 +212,7 @@ impl<S: Step> ResourceType for Steps<S> {
     }
 
     async fn modify_plan(&self, plan: &mut StepPlan<'_>) -> Result<(), Diagnostic> {
-        let mut earlier = self.earlier(plan).unwrap_or_default();
+        let mut earlier = self.earlier(plan).or_else(|| self.presumed(plan)).unwrap_or_default();
         let is_due = !plan.prior.is_null() && self.step.is_due(plan);
         if let Some(key) = self.key(plan.prior).filter(|_| plan.keeps_object()) {
             self.predecessors.lock().remove(&key);

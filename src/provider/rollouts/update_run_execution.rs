@@ -2,12 +2,13 @@
 
 use async_trait::async_trait;
 
-use super::blocks::progress::{self, FAILED_MEMBERS};
+use super::blocks::progress::{self, FAILED_MEMBERS, SKIPPED_MEMBERS};
 use super::blocks::run_status::{is_deleted, state_in};
 use super::run::arguments::{self, RUN, SKIP, TRIGGERS};
 use super::run::scope::{self, GUARANTEE, SCOPE, Scope};
 use super::run::{ASK_AGAIN, Consent, Rollout, STOP_HOLDS, Start, preview};
 use super::step::{Step, StepPlan};
+use crate::arm::ResourceId;
 use crate::fleet::run::{Skip, State};
 use crate::plugin::{Diagnostic, Path, Value};
 use crate::provider::schema::formats::AnyText;
@@ -122,11 +123,21 @@ impl Step for Execution {
             .then(|| Diagnostic::warning("A skip carries over to another run", detail))
     }
 
+    fn presumed(&self, run_id: &ResourceId, scope: Scope) -> Option<Value> {
+        Some(Value::object([
+            ID.is(run_id.to_string()),
+            SCOPE.is(scope.upgrade_only()),
+            FAILED_MEMBERS.is(Value::List(Vec::new())),
+            SKIPPED_MEMBERS.is(Value::List(Vec::new())),
+        ]))
+    }
+
     fn plan_without_run(&self, plan: &mut StepPlan<'_>) {
         if plan.prior.is_null() {
             LAST_APPLY.set(&mut plan.planned, last_apply(Consent::default(), Value::Null));
         }
-        let detail = format!("It was deleted outside Terraform after it had started. {ASK_AGAIN}");
+        let detail =
+            format!("It was deleted outside Terraform, and may have started by then. {ASK_AGAIN}");
         plan.warn(Path::default(), &summary(plan.config, "is not started again"), detail);
     }
 

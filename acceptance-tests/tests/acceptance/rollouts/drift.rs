@@ -70,6 +70,21 @@ fn a_tainted_execution_does_not_repeat_a_deleted_run() {
 }
 
 #[test]
+fn an_execution_that_has_lost_its_state_does_not_repeat_a_deleted_run() {
+    let Some((emulator, tf)) = completed(executed(""), |tf| tf) else { return };
+    emulator.delete(RUN);
+    // As after an interrupt between the two halves of a replacement.
+    tf.apply_with(&["-destroy", &format!("-target={EXECUTION}")]);
+    tf.try_apply(&[]).assert_warning("is not started again").and("new name");
+    tf.try_apply(&[]);
+    assert_eq!(tf.attributes(EXECUTION)["state"], "Deleted");
+    assert_nothing_started(&emulator);
+
+    tf.edit("1.33.2", "1.33.0").converge();
+    assert_eq!(emulator.upgraded(), EVERYONE);
+}
+
+#[test]
 fn a_run_that_someone_makes_again_is_neither_started_nor_approved() {
     let Some((emulator, tf)) = completed(executed(""), |tf| tf) else { return };
     let stages = emulator.get(RUN)["properties"]["strategy"]["stages"].take();

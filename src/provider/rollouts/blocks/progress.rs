@@ -10,7 +10,7 @@ use crate::provider::schema::{Attribute, Blocks, Field, Text, Texts};
 
 pub const FAILED_MEMBERS: Attribute<Texts> = Attribute::new("failed_members");
 pub const PENDING_GATES: Attribute<Blocks> = Attribute::new("pending_gates");
-const SKIPPED_MEMBERS: Attribute<Texts> = Attribute::new("skipped_members");
+pub const SKIPPED_MEMBERS: Attribute<Texts> = Attribute::new("skipped_members");
 
 pub const TYPE: Attribute<Text> = Attribute::new("type");
 pub const STAGE: Attribute<Text> = Attribute::new("stage");

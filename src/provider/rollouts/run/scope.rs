@@ -87,6 +87,15 @@ impl Scope {
         }
     }
 
+    /// What the run is for, with no claim about whom it has reached.
+    pub fn upgrade_only(self) -> Value {
+        Value::object([
+            UPGRADE.is(self.upgrade),
+            STAGES.is(Value::List(Vec::new())),
+            MEMBERS.is(Value::object::<String>([])),
+        ])
+    }
+
     pub fn to_value(&self) -> Value {
         let Self { upgrade, stages, members } = self.clone();
         let members = members.map(|all| Value::object(all.into_iter().map(|(k, v)| (k, v.into()))));
