@@ -63,8 +63,8 @@ pub trait Step: Send + Sync + 'static {
     /// The warning for a step that the run before had too, and now acts on another.
     fn carries_over(&self, before: &Value, planned: &Value) -> Option<Diagnostic>;
 
-    /// The state to assume on a restored run, if the step has none of its own. An interrupt between
-    /// the two halves of a replacement loses it, and a killed CLI never wrote it.
+    /// The outputs to assume on a restored run, if the step has no state. An interrupt between the
+    /// two halves of a replacement loses that, and a killed CLI never wrote it.
     fn presumed(&self, _run_id: &ResourceId, _scope: Scope) -> Option<Value> {
         None
     }
@@ -131,7 +131,8 @@ impl<S: Step> Steps<S> {
     fn presumed(&self, plan: &StepPlan<'_>) -> Option<Value> {
         let id = ids::known(&plan.planned, RUN)?;
         let run = plan.session.pending.run(&id).filter(|run| run.origin == Origin::Restored)?;
-        self.step.presumed(&id, Scope::from_value(&run.scope)).map(deleted)
+        let outputs = self.step.presumed(&id, Scope::from_value(&run.scope))?;
+        Some(deleted(plan.fields.answer(&plan.planned, &outputs)))
     }
 
     /// Warns of what the resource did for another run, if the plan gives it a new one.

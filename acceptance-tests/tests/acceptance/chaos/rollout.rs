@@ -207,7 +207,7 @@ impl Trial<'_> {
             let is_bug =
                 ["This is a bug", "Plugin did not respond"].iter().any(|it| error.contains(it));
             // The CLI has these words for a run that was deleted after the plan, too.
-            let is_stale = matches!(mishap, Some(Mishap::Delete)) && error.contains("for .scope");
+            let is_stale = matches!(mishap, Some(Mishap::Delete)) && error.contains("final plan");
             assert!(!is_bug || is_stale, "a bug was reported\n{}", self.story);
             self.imports.extend(advised_import(error).map(|id| (error.address.clone(), id)));
         }

@@ -71,7 +71,7 @@ fn a_tainted_execution_does_not_repeat_a_deleted_run() {
 
 #[test]
 fn an_execution_that_has_lost_its_state_does_not_repeat_a_deleted_run() {
-    let Some((emulator, tf)) = completed(executed(""), |tf| tf) else { return };
+    let Some((emulator, tf)) = completed(executed_on_cli(""), |tf| tf) else { return };
     emulator.delete(RUN);
     // As after an interrupt between the two halves of a replacement.
     tf.apply_with(&["-destroy", &format!("-target={EXECUTION}")]);

@@ -80,6 +80,10 @@ fn an_approval_is_not_given_to_a_new_run_of_the_same_name() {
     emulator.put_run(RUN, stages);
     emulator.post(&format!("{RUN}/start"), Value::Null);
     emulator.wait_for_run("Pending");
-    plan.try_apply().assert_failure().assert_error(STALE_PLAN).and("aksfleet_gate_approval.board");
+    let refusal = plan.try_apply();
+    refusal
+        .assert_failure()
+        .assert_contains("aksfleet_gate_approval.board")
+        .assert_error(STALE_PLAN);
     assert_eq!(emulator.approvals(), 0);
 }
