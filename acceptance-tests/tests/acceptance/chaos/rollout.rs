@@ -206,8 +206,9 @@ impl Trial<'_> {
         for error in output.errors() {
             let is_bug =
                 ["This is a bug", "Plugin did not respond"].iter().any(|it| error.contains(it));
-            // The CLI has these words for a run that was deleted after the plan, too.
-            let is_stale = matches!(mishap, Some(Mishap::Delete)) && error.contains("final plan");
+            // The CLI has these words for a run that was stopped or deleted after the plan, too.
+            let is_stale = matches!(mishap, Some(Mishap::Stop | Mishap::Delete))
+                && error.contains("final plan");
             assert!(!is_bug || is_stale, "a bug was reported\n{}", self.story);
             self.imports.extend(advised_import(error).map(|id| (error.address.clone(), id)));
         }
