@@ -24,6 +24,7 @@ pub struct Request {
 /// Writes the resources that upgrade node images by `aksfleet_update_strategy.test`.
 pub type Way = fn(&Request) -> String;
 
+const RUN: &str = "aksfleet_update_run.test";
 const GATED_STAGES: [&str; 2] = ["europe", "america"];
 /// The stage of each member that is in one.
 const STAGES: [(&str, &str); 5] =
@@ -94,6 +95,8 @@ struct Trial<'a> {
     imports: BTreeMap<String, String>,
     /// A killed CLI has recorded nothing of what it started, and no apply has caught up since.
     is_state_behind: bool,
+    /// The last apply failed to create the run, so deleting that loses nothing.
+    is_run_tainted: bool,
     has_lost_a_run: bool,
     /// All that has happened, for the message of a failure.
     story: String,
@@ -113,6 +116,7 @@ pub fn assert_survives(name: &str, way: Way) {
             approved: BTreeSet::new(),
             imports: BTreeMap::new(),
             is_state_behind: false,
+            is_run_tainted: false,
             has_lost_a_run: false,
             story: String::new(),
         };
@@ -191,6 +195,7 @@ impl Trial<'_> {
         self.tally.add("applies", 1);
         self.emulator.scenario(EVERY_IMAGE_AGES);
 
+        self.is_run_tainted = false;
         let apply = self.tf.start_apply(&[]);
         let output = match mishap {
             Some(mishap) => self.disturb(apply, mishap),
@@ -203,6 +208,8 @@ impl Trial<'_> {
         } else if output.succeeded() || !output.events("apply_start").is_empty() {
             self.is_state_behind = false;
         }
+        self.is_run_tainted =
+            self.tf.addresses().iter().any(|it| it == RUN && self.tf.is_tainted(it));
         for error in output.errors() {
             let is_bug =
                 ["This is a bug", "Plugin did not respond"].iter().any(|it| error.contains(it));
@@ -287,7 +294,7 @@ impl Trial<'_> {
         for run in self.emulator.list_names("updateRuns") {
             if self.emulator.try_call("DELETE", &format!("updateRuns/{run}")) {
                 self.note("portal deletes");
-                self.has_lost_a_run = true;
+                self.has_lost_a_run |= !self.is_run_tainted;
             }
         }
     }
