@@ -16,7 +16,7 @@ files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1
 
 .NOTPARALLEL:
 .PHONY: help build demo install dist docs tools lint test test-all test-suites test-install
-.PHONY: test-live clean-live replay-live chaos bench
+.PHONY: test-live clean-live replay-live chaos chaos-model chaos-cli bench
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -28,7 +28,7 @@ build: ## Build the provider and the emulator in target/release
 
 # A debug build is ready much sooner.
 demo: ## Apply and destroy examples/demo on the emulator; CLI=tofu picks the CLI
-	cargo build --locked --workspace --bin $(PROVIDER) --bin $(EMULATOR)
+	cargo build --quiet --locked --workspace --bin $(PROVIDER) --bin $(EMULATOR)
 	@scripts/demo.sh "$(TARGET_DIR)/debug" $(CLI)
 
 install: build ## Put the provider in your plugin folder, where init finds it
@@ -80,7 +80,12 @@ clean-live: tools ## Delete the fleets that an interrupted live run left
 replay-live: ## Compare the emulator with the traffic that a live run saved
 	cargo test --locked --workspace --test fidelity -- --ignored the_saved_traffic_replays
 
-chaos: tools ## Run the chaos tests with 200 seeds each; FILTER=chaos::ways picks the rollouts
+chaos: chaos-model chaos-cli ## Run the next two targets
+
+chaos-model: ## Take the rollout engine through 1,000,000 histories on its model
+	AKSFLEET_MODEL_HISTORIES=1000000 cargo test --locked --workspace --test model
+
+chaos-cli: tools ## Run the chaos tests with 200 seeds each; FILTER=chaos::ways picks the rollouts
 	AKSFLEET_CHAOS_SEEDS=200 cargo test --locked --workspace --test acceptance $(or $(FILTER),chaos)
 
 # The benchmark only starts and times release binaries, so it needs no release build of itself.

@@ -13,7 +13,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 trap 'exit 130' INT TERM
 
-"$bin/terraform-provider-aksfleet" install "$work/mirror"
+"$bin/terraform-provider-aksfleet" install "$work/mirror" >/dev/null
 cat >"$work/cli.tfrc" <<SETTINGS
 provider_installation {
   filesystem_mirror {

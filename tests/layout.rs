@@ -1,6 +1,6 @@
 //! Keeps the source in the shape that `docs/architecture.md` describes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -82,6 +82,28 @@ fn imports_go_one_way() {
         let place = |name| order.iter().position(|it| it == name).expect("a listed folder");
         assert!(place(used) < place(user), "in src/{parent}, {user} may not use {used}");
     }
+}
+
+#[test]
+fn no_files_of_the_rollouts_import_each_other_in_a_circle() {
+    let files = modules("provider/rollouts");
+    let file_of = |used: &Vec<String>| {
+        let fitting = files.iter().map(|it| &it.0).filter(|module| used.starts_with(module));
+        fitting.max_by_key(|module| module.len())
+    };
+    let mut left: BTreeMap<_, BTreeSet<_>> = (files.iter())
+        .map(|(module, text)| {
+            let used =
+                uses(module, text).iter().filter_map(file_of).filter(|it| *it != module).collect();
+            (module, used)
+        })
+        .collect();
+    assert!(left.values().filter(|used| !used.is_empty()).count() > 10);
+    while let Some(leaf) = left.iter().find(|(_, used)| used.is_empty()).map(|it| *it.0) {
+        left.remove(leaf);
+        left.values_mut().for_each(|used| _ = used.remove(leaf));
+    }
+    assert!(left.is_empty(), "these are in a circle, or import one: {:?}", left.keys());
 }
 
 #[test]

@@ -248,4 +248,5 @@ pub struct Rules {
     pub refuse_skip_when_halted: bool,
     pub strict_create_only: bool,
     pub upgrade_to_any_version: bool,
+    pub skip_failed_clusters: bool,
 }

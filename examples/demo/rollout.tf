@@ -5,9 +5,9 @@ variable "kubernetes_version" {
 }
 
 variable "approved" {
-  description = "Whether the change board has agreed to upgrade production."
-  type        = bool
-  default     = false
+  description = "The hops for which the change board has agreed to upgrade production."
+  type        = list(string)
+  default     = []
 }
 
 resource "aksfleet_update_strategy" "canary_first" {
@@ -48,7 +48,7 @@ resource "aksfleet_upgrade" "demo" {
 
   # Each hop is a run of its own, with a gate of its own.
   dynamic "approve" {
-    for_each = var.approved ? ["1.33", "1.34"] : []
+    for_each = var.approved
 
     content {
       target = approve.value
@@ -60,13 +60,19 @@ resource "aksfleet_upgrade" "demo" {
   depends_on = [aksfleet_member.all]
 }
 
-output "rollout_state" {
-  value = aksfleet_upgrade.demo.state
+data "aksfleet_fleet_inventory" "demo" {
+  kubernetes_fleet_manager_id = aksfleet_upgrade.demo.kubernetes_fleet_manager_id
+}
+
+output "status" {
+  value = <<-TEXT
+    %{~for version, members in data.aksfleet_fleet_inventory.demo.versions~}
+    At ${version}: ${join(", ", members)}
+    %{~endfor~}
+    ${coalesce(aksfleet_upgrade.demo.waiting_for, aksfleet_upgrade.demo.state)}
+  TEXT
 }
 
 output "report" {
   value = provider::aksfleet::upgrade_report(aksfleet_upgrade.demo)
-
-  # The steps print it once, and not in every plan.
-  sensitive = true
 }

@@ -138,6 +138,11 @@ impl RetryPolicy {
 }
 
 impl Error {
+    /// Whether a request or an operation failed because something that it refers to was not found.
+    pub fn is_missing_dependency(&self) -> bool {
+        self.api().is_some_and(|it| it.is_any(NOT_VISIBLE_YET))
+    }
+
     /// Whether a request or an operation failed in a way that waiting for other work may mend.
     pub fn is_busy(&self) -> bool {
         self.api()

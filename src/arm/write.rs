@@ -62,6 +62,17 @@ impl Write {
         Self { policy: RetryPolicy::for_fault, ..self }
     }
 
+    /// Reports at once that something which the object refers to was not found, for a caller that
+    /// can tell whether that is only late. It waits with
+    /// [`Retry::back_off`](super::Retry::back_off).
+    pub fn fail_if_dependency_is_missing(self) -> Self {
+        let policy = |error: &Error| match error.is_missing_dependency() {
+            true => RetryPolicy::None,
+            false => RetryPolicy::for_write(error),
+        };
+        Self { policy, ..self }
+    }
+
     /// Is never sent again, for a caller that must first check again what allowed it. That caller
     /// waits with [`Retry::back_off`](super::Retry::back_off).
     pub fn once(self) -> Self {

@@ -11,6 +11,11 @@ where
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
+/// Whether a value may be left out, since reading gives it back.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
 /// An optional value that travels as text. Other clients send `""` for none.
 pub mod as_text {
     use std::fmt::Display;

@@ -119,6 +119,10 @@ impl Labels {
         Self { values: own, complete: self.complete }
     }
 
+    pub fn values(&self) -> &BTreeMap<String, String> {
+        &self.values
+    }
+
     /// Looks up one label.
     pub fn get(&self, key: &str) -> Lookup<'_> {
         match self.values.get(key) {

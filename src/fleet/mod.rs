@@ -1,6 +1,8 @@
 //! The rules of a fleet, as pure functions: no I/O and no Terraform.
 
 pub mod cluster;
+pub mod digest;
+pub mod engine;
 pub mod health;
 pub mod json;
 pub mod keyword;

@@ -37,6 +37,17 @@ pub fn start_of(text: &str, characters: usize) -> String {
     shown
 }
 
+/// `text` as a string in HCL, so that it can be copied from a message. Rust's own quoting escapes
+/// the marks of many scripts, in a form that HCL does not read.
+pub fn quoted(text: &str) -> String {
+    as_hcl(&text.into())
+}
+
+/// JSON is HCL, once nothing in it starts a template.
+pub fn as_hcl(value: &serde_json::Value) -> String {
+    value.to_string().replace("${", "$${").replace("%{", "%%{")
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -54,6 +65,11 @@ mod tests {
         for unrelated in ["staging", "eu", "", &"canary".repeat(100)] {
             assert_eq!(nearest(unrelated, groups), None, "{unrelated}");
         }
+    }
+
+    #[test]
+    fn a_quoted_text_keeps_its_letters_and_starts_no_template() {
+        assert_eq!(quoted("परिवर्तन \"${x}\"\u{1b}"), r#""परिवर्तन \"$${x}\"\u001b""#);
     }
 
     proptest! {

@@ -3,10 +3,13 @@
 use std::fmt;
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
+
 use super::spelling::excerpt;
 
 /// A minor version (`1.33`) or a patch version (`1.33.2`). A minor sorts before its patches.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize)]
+#[serde(try_from = "String", into = "String")]
 pub struct Version {
     major: u64,
     minor: u64,
@@ -66,6 +69,20 @@ impl FromStr for Version {
             Some(&[major, minor, patch]) => Ok(Self { major, minor, patch: Some(patch) }),
             _ => Err(VersionError::Malformed(excerpt(text))),
         }
+    }
+}
+
+impl TryFrom<String> for Version {
+    type Error = VersionError;
+
+    fn try_from(text: String) -> Result<Self, VersionError> {
+        text.parse()
+    }
+}
+
+impl From<Version> for String {
+    fn from(version: Version) -> Self {
+        version.to_string()
     }
 }
 

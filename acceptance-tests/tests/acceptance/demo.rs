@@ -11,15 +11,22 @@ fn the_demo_runs_and_leaves_home_alone() {
     let mut demo = tf.env("PATH", search_path()).program(checkout().join("scripts/demo.sh"));
     let output = run(demo.arg(bin_dir()).arg(Cli::under_test().name())).assert_success();
 
-    output.assert_contains("Resources: 10 added");
-    output.assert_contains(r#"+ "prod-paris" = "1.32.5 -> 1.33 -> 1.34, stage production""#);
-    output
-        .assert_contains(r#"rollout_state = "Waiting""#)
-        .assert_contains("## Upgrade demo: Waiting");
-    output.assert_contains("No changes.").assert_contains("Resources: 10 destroyed");
-    let (_, after_the_gate) = output.stdout.split_once("==> Approve the gate").unwrap();
-    assert!(after_the_gate.contains(r#"rollout_state = "Completed""#), "{output}");
-    assert!(!after_the_gate.contains("Warning:"), "{output}");
+    let story = [
+        "Resources: 10 added",
+        r#"+ "prod-dublin" = "1.32.5 -> 1.33 -> 1.34, stage production""#,
+        "At 1.33.2: canary, staging\n",
+        r#"The run for 1.33 is waiting for approval of the gate "Change board""#,
+        "At 1.34.2: canary, staging\n",
+        "The run for 1.34 is waiting",
+        "## Upgrade demo: Completed",
+        "| production | 4 | 4 upgraded |",
+        "No changes.",
+        "Resources: 10 destroyed",
+    ];
+    story.iter().fold(&*output.stdout, |rest, line| {
+        rest.split_once(line).unwrap_or_else(|| panic!("no {line:?} in its turn\n{output}")).1
+    });
+    assert!(output.stdout.lines().count() <= 70, "{output}");
     assert_eq!(home().collect::<Vec<_>>(), before);
 }
 

@@ -27,7 +27,7 @@ fn the_upgrade_completes_reports_and_is_imported() {
     let upgrade = add(&tf, "resources", "resource.tf", |name| UPGRADE.contains(&name));
     add(&tf, "functions", "function.tf", |name| UPGRADE.contains(&name));
     tf.apply();
-    assert!(tf.output("report").as_str().unwrap().contains("| production | 2 | 0 | 0 |"));
+    assert!(tf.output("report").as_str().unwrap().contains("| production | 2 | 2 upgraded |"));
     assert_imports(&tf, &upgrade);
 }
 

@@ -2,7 +2,8 @@
 # Run: terraform apply -invoke=action.aksfleet_start_update_run.example
 action "aksfleet_start_update_run" "example" {
   config {
-    update_run_id = aksfleet_update_run.example.id
-    wait_for      = "gate"
+    update_run_id  = aksfleet_update_run.example.id
+    wait_for       = "gate"
+    resume_stopped = true # without it, a stopped run stays stopped
   }
 }

@@ -1,6 +1,7 @@
 //! AKS clusters, the versions on offer to them, and their way to a version.
 
 mod history;
+mod id;
 mod member_name;
 mod offer;
 pub mod readiness;
@@ -13,11 +14,16 @@ use std::fmt;
 use serde_json::Value;
 
 pub use history::{History, LastUpgrade};
+pub use id::ClusterId;
 pub use member_name::member_name;
 pub use offer::{Offer, Region, Support, Upgrade, offered_upgrades};
 pub use route::{Hop, NotOffered, Route};
 
 use super::Version;
+
+/// The operations that are known to change no version. Any other may be an upgrade.
+const NO_UPGRADE: [&str; 6] =
+    ["Creating", "Updating", "Scaling", "Starting", "Stopping", "Deleting"];
 
 /// What an upgrade depends on, of an AKS cluster.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -95,6 +101,25 @@ impl Cluster {
     /// Whether the control plane has yet to reach `target`. Only then does the offer matter.
     pub fn is_behind(&self, target: Version) -> bool {
         self.version.is_some_and(|current| current < target && !target.includes(current))
+    }
+
+    /// Whether its last operation failed, on the cluster or on a node pool.
+    pub fn has_failed(&self) -> bool {
+        self.states().any(|state| matches!(state, Provisioning::Failed(_)))
+    }
+
+    /// Whether the versions that it shows may be only the aim of an upgrade. AKS shows them as soon
+    /// as one begins, and keeps them if it fails.
+    pub fn is_half_upgraded(&self) -> bool {
+        self.states().any(|state| match state {
+            Provisioning::Succeeded => false,
+            Provisioning::Failed(_) => true,
+            Provisioning::Busy(word) => !NO_UPGRADE.iter().any(|it| it.eq_ignore_ascii_case(word)),
+        })
+    }
+
+    fn states(&self) -> impl Iterator<Item = &Provisioning> {
+        self.node_pools.iter().map(|pool| &pool.provisioning).chain([&self.provisioning])
     }
 
     /// The names of the node pools that run an older version than the control plane.

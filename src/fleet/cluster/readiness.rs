@@ -21,6 +21,7 @@ pub enum Code {
     Downgrade,
     Unreadable,
     AlreadyAtTarget,
+    HalfUpgraded,
     NodePoolsBehind,
     PreviewVersion,
     AutoUpgradeChannel,
@@ -29,7 +30,7 @@ pub enum Code {
 }
 
 impl Code {
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 13] = [
         Self::Stopped,
         Self::Busy,
         Self::Failed,
@@ -37,6 +38,7 @@ impl Code {
         Self::Downgrade,
         Self::Unreadable,
         Self::AlreadyAtTarget,
+        Self::HalfUpgraded,
         Self::NodePoolsBehind,
         Self::PreviewVersion,
         Self::AutoUpgradeChannel,
@@ -54,6 +56,7 @@ impl Code {
             Self::Downgrade => "downgrade",
             Self::Unreadable => "unreadable",
             Self::AlreadyAtTarget => "already_at_target",
+            Self::HalfUpgraded => "half_upgraded",
             Self::NodePoolsBehind => "node_pools_behind",
             Self::PreviewVersion => "preview_version",
             Self::AutoUpgradeChannel => "auto_upgrade_channel",
@@ -139,6 +142,10 @@ fn reach(cluster: &Cluster, offer: Option<&Offer>, target: Version) -> Option<Fi
         Route::PoolsBehind(pools) => Code::NodePoolsBehind.found(format!(
             "Its control plane already runs {current}, but these node pools do not: {}.",
             pools.join(", ")
+        )),
+        Route::HalfUpgraded => Code::HalfUpgraded.found(format!(
+            "It shows {current}, but its last operation has not succeeded, so its nodes may not \
+             run that."
         )),
         Route::Ahead => {
             Code::Downgrade.found(format!("It runs {current}, and AKS cannot go back to {target}."))
@@ -241,6 +248,9 @@ mod tests {
         for (changes, target, expected) in [
             (json!({ "powerState": { "code": "Stopped" } }), "1.30", "stopped! already_at_target"),
             (json!({ "provisioningState": "Upgrading" }), "1.33", "busy!"),
+            (json!({ "provisioningState": "Upgrading" }), "1.30", "busy! half_upgraded"),
+            (json!({ "provisioningState": "Scaling" }), "1.30", "busy! already_at_target"),
+            (pool("provisioningState", "Failed"), "1.30", "failed! half_upgraded"),
             (json!({ "provisioningState": "Pondering" }), "1.33", "busy!"),
             (json!({ "powerState": { "code": "Hibernating" } }), "1.33", "busy!"),
             (

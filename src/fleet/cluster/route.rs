@@ -12,6 +12,8 @@ pub enum Route {
     AtTarget,
     /// The control plane is there, and the node pools with these names are not.
     PoolsBehind(Vec<String>),
+    /// It shows the target, but the operation that took it there is under way or has failed.
+    HalfUpgraded,
     /// It runs a later version, and AKS cannot go back.
     Ahead,
     /// The fewest upgrades that get it there, in order. The last one's target is the one asked for.
@@ -54,6 +56,7 @@ impl Cluster {
         match (self.version, offer) {
             (None, _) => Route::Unknown("AKS reported no Kubernetes version for it.".to_owned()),
             (Some(current), _) if target.includes(current) => match self.lagging_pools() {
+                _ if self.is_half_upgraded() => Route::HalfUpgraded,
                 pools if pools.is_empty() => Route::AtTarget,
                 pools => Route::PoolsBehind(pools),
             },

@@ -1,11 +1,15 @@
 //! Which members each stage and group of a rollout reaches.
 
+mod order;
 mod strategy;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::{Deserialize, Serialize};
+
+pub use order::Order;
 pub use strategy::{GateKind, GateRule, Group, Position, Stage, Strategy, Timing};
 
 use super::spelling::nearest;
@@ -59,34 +63,37 @@ pub struct EmptyGroup {
 
 /// Where a member is upgraded. How the service names the group of a stage that has none is not
 /// known, so that has no name here.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 pub struct Place {
     pub stage: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub group: Option<String>,
 }
 
+/// Where a strategy puts the members of a fleet.
+#[derive(Default)]
+pub struct Places {
+    /// By member. One that several groups match is in the first.
+    pub known: BTreeMap<String, Place>,
+    /// The members whose place depends on labels that were not given.
+    pub undetermined: BTreeSet<String>,
+}
+
 impl Strategy {
-    /// Each place that takes a member, in order, by the member's name. `None` if labels that were
-    /// not given could change that.
-    pub fn places(&self, members: &[Member]) -> Option<BTreeMap<String, Vec<Place>>> {
-        let plan = Some(plan(members, &self.stages)).filter(|it| it.undetermined.is_empty())?;
-        let mut places = BTreeMap::<_, Vec<_>>::new();
-        for stage in plan.stages {
-            for group in stage.groups {
-                let place = self.place(&stage.name, &group.name);
-                group
-                    .members
-                    .into_iter()
-                    .for_each(|it| places.entry(it).or_default().push(place.clone()));
+    pub fn places(&self, members: &[Member]) -> Places {
+        let plan = plan(members, &self.stages);
+        let undetermined: BTreeSet<_> = plan.undetermined.into_keys().collect();
+        let mut known = BTreeMap::new();
+        for (index, stage) in plan.stages.into_iter().enumerate() {
+            let has_groups = self.stages.get(index).is_some_and(|it| !it.groups.is_empty());
+            for PlannedGroup { name, members, .. } in stage.groups {
+                let place = Place { stage: stage.name.clone(), group: has_groups.then_some(name) };
+                for member in members.into_iter().filter(|it| !undetermined.contains(it)) {
+                    known.entry(member).or_insert_with(|| place.clone());
+                }
             }
         }
-        Some(places)
-    }
-
-    /// The place of a member that a run of this strategy shows in this stage and group.
-    pub fn place(&self, stage: &str, group: &str) -> Place {
-        let has_groups = self.stages.iter().any(|it| it.own.name == stage && !it.groups.is_empty());
-        Place { stage: stage.to_owned(), group: has_groups.then(|| group.to_owned()) }
+        Places { known, undetermined }
     }
 }
 

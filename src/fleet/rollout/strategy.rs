@@ -1,10 +1,12 @@
 //! The order of a rollout: its stages and groups, with their gates, waits and limits.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::Order;
 use crate::fleet::json::{as_text, or_default};
 use crate::fleet::keyword::Keyword;
 use crate::fleet::{Limit, Selector};
@@ -23,7 +25,7 @@ pub struct Strategy {
 pub struct Stage {
     #[serde(flatten)]
     pub own: Group,
-    #[serde(deserialize_with = "or_default")]
+    #[serde(deserialize_with = "or_default", skip_serializing_if = "Vec::is_empty")]
     pub groups: Vec<Group>,
     #[serde(deserialize_with = "or_default")]
     pub after_stage_wait_in_seconds: u64,
@@ -51,10 +53,11 @@ pub struct Group {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct GateRule {
-    #[serde(rename = "type")]
+    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
     kind: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub display_name: Option<String>,
-    #[serde(rename = "scheduledStartConfiguration")]
+    #[serde(rename = "scheduledStartConfiguration", skip_serializing_if = "Option::is_none")]
     schedule: Option<Schedule>,
 }
 
@@ -67,7 +70,7 @@ struct Schedule {
 }
 
 /// What ends a gate.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum GateKind {
     /// A person. A kind that is not known counts as this, so that nobody waits for it in vain.
     #[default]
@@ -77,14 +80,14 @@ pub enum GateKind {
 }
 
 /// Which side of its stage or group a gate is on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 pub enum Timing {
     Before,
     After,
 }
 
 /// A place for gates. It displays as `before stage "canary"`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 pub struct Position {
     pub stage: String,
     /// `None` for a gate of the stage itself.
@@ -98,9 +101,30 @@ impl Strategy {
         or_default(&body["properties"]["strategy"])
     }
 
+    /// The same without the limits that the service may fill in, so that equal means the same.
+    pub fn without_defaults(mut self) -> Self {
+        let clean = |it: &mut Group, concurrency| {
+            it.max_concurrency.take_if(|limit| *limit == concurrency);
+            it.max_allowed_failures.take_if(|limit| *limit == Limit::DEFAULT_FAILURES);
+        };
+        for stage in &mut self.stages {
+            clean(&mut stage.own, Limit::DEFAULT_STAGE_CONCURRENCY);
+            stage.groups.iter_mut().for_each(|it| clean(it, Limit::DEFAULT_GROUP_CONCURRENCY));
+        }
+        self
+    }
+
+    pub fn order(&self) -> Order<'_> {
+        Order::new(self.stages.iter().map(|stage| stage.own.name.as_str()))
+    }
+
+    /// Each stage, after its groups.
+    pub fn scopes(&self) -> impl Iterator<Item = &Group> {
+        self.stages.iter().flat_map(|stage| stage.groups.iter().chain([&stage.own]))
+    }
+
     pub fn selectors(&self) -> impl Iterator<Item = &Selector> {
-        let all = self.stages.iter().flat_map(|stage| stage.groups.iter().chain([&stage.own]));
-        all.filter_map(|it| it.member_selector.as_ref())
+        self.scopes().filter_map(|it| it.member_selector.as_ref())
     }
 
     /// Each place that has gates, with those gates, stage by stage.
@@ -122,17 +146,67 @@ impl Strategy {
         all.filter(|(_, gates)| !gates.is_empty())
     }
 
-    /// The places where `other` would pass by a gate of this strategy. A gate's name is free.
-    pub fn gates_missing_from(&self, other: &Self) -> Vec<Position> {
-        let theirs: Vec<_> = other.gates().collect();
-        let is_kept = |position: &Position, gates: &[GateRule]| {
-            let kept = theirs.iter().find(|(at, _)| at == position).map_or(&[][..], |it| it.1);
-            let like = |all: &[GateRule], gate: &GateRule| {
-                all.iter().filter(|it| it.kind() == gate.kind()).count()
-            };
-            gates.iter().all(|gate| like(kept, gate) >= like(gates, gate))
+    /// Whether it has the stage and the group of a position.
+    pub fn has(&self, at: &Position) -> bool {
+        let stage = self.stages.iter().find(|stage| stage.own.name == at.stage);
+        stage.is_some_and(|it| {
+            at.group.as_ref().is_none_or(|own| it.groups.iter().any(|it| it.name == *own))
+        })
+    }
+
+    /// The gates at a position, if it has that stage and group.
+    pub fn gates_at_mut(&mut self, at: &Position) -> Option<&mut Vec<GateRule>> {
+        let stage = self.stages.iter_mut().find(|stage| stage.own.name == at.stage)?;
+        let holder = match &at.group {
+            Some(group) => stage.groups.iter_mut().find(|it| it.name == *group)?,
+            None => &mut stage.own,
         };
-        self.gates().filter(|(at, gates)| !is_kept(at, gates)).map(|(at, _)| at).collect()
+        Some(match at.timing {
+            Timing::Before => &mut holder.before_gates,
+            Timing::After => &mut holder.after_gates,
+        })
+    }
+
+    /// Each gate with its position.
+    pub fn each_gate(&self) -> impl Iterator<Item = (Position, &GateRule)> {
+        self.gates().flat_map(|(at, rules)| rules.iter().map(move |rule| (at.clone(), rule)))
+    }
+
+    /// The gates of this strategy that are not among `others`. A gate's name is free.
+    pub fn gates_missing_from<'a>(
+        &self,
+        others: impl IntoIterator<Item = (Position, &'a GateRule)>,
+    ) -> Vec<(Position, &GateRule)> {
+        let mut unmatched = BTreeMap::<_, Vec<_>>::new();
+        for (at, rule) in others {
+            unmatched.entry((at, rule.kind())).or_default().push(&rule.display_name);
+        }
+        let mut missing: Vec<_> = self.each_gate().collect();
+        // Namesakes are paired first, so that the gate which is left over is the new one.
+        for minds_name in [true, false] {
+            missing.retain(|(at, rule)| {
+                let Some(names) = unmatched.get_mut(&(at.clone(), rule.kind())) else {
+                    return true;
+                };
+                let twin = names.iter().position(|it| !minds_name || **it == rule.display_name);
+                twin.map(|index| names.swap_remove(index)).is_none()
+            });
+        }
+        missing
+    }
+
+    /// Whether `other` has these stages, groups, limits and waits, whatever its gates.
+    pub fn has_stages_of(&self, other: &Self) -> bool {
+        let bare = |strategy: &Self| {
+            let mut bare = strategy.clone().without_defaults();
+            for stage in &mut bare.stages {
+                for it in stage.groups.iter_mut().chain([&mut stage.own]) {
+                    (it.before_gates, it.after_gates) = Default::default();
+                }
+            }
+            bare
+        };
+        self == other || bare(self) == bare(other)
     }
 
     /// A line for each stage. Two strategies that do the same have the same lines.
@@ -263,7 +337,8 @@ mod tests {
               "beforeGates": [{ "type": "ScheduledStart", "scheduledStartConfiguration": schedule }],
               "afterGates": [{ "type": "Approval" }], "afterStageWaitInSeconds": 60 },
         ]));
-        let second = "b (ring=1; 25% at a time; start on Monday 09:00 +01:00 before; approval after; wait 60 s)";
+        let second = "b (ring=1; 25% at a time; start on Monday 09:00 +01:00 before; approval \
+            after; wait 60 s)";
         assert_eq!(read.outline(), ["a: x, y (2 may fail)", second]);
         assert_eq!(Strategy::deserialize(json!(read)).unwrap(), read);
     }
@@ -279,7 +354,7 @@ mod tests {
                 }).collect())
             });
             let expected = counts.iter().filter(|has| has[0] && !has[1]).count();
-            prop_assert_eq!(ours.gates_missing_from(&theirs).len(), expected);
+            prop_assert_eq!(ours.gates_missing_from(theirs.each_gate()).len(), expected);
         }
     }
 }

@@ -1,23 +1,49 @@
-//! A run's gates, and where they stand in it.
+//! A run's gates, and how a configuration names one.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use super::{State, tree};
-use crate::fleet::rollout::{GateKind, GateRule, Position, Strategy, Timing};
+use crate::fleet::rollout::{GateKind, GateRule, Order, Position, Strategy, Timing};
+use crate::fleet::spelling::quoted;
 
 /// A gate of a run.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Gate {
     pub position: Position,
+    /// Its place among the gates of its position.
+    pub index: usize,
     pub display_name: Option<String>,
     pub kind: GateKind,
     /// The gate's resource id, which it has once the run reaches it.
     pub id: Option<String>,
     /// `Skipped` too when its stage or group is, though the service leaves it `NotStarted` then.
     pub state: State,
-    /// Its place among the gates of its position.
-    pub(super) index: usize,
-    stage_index: usize,
+}
+
+/// The gates of a run, in the order in which it can meet them.
+#[derive(Clone, Debug, Default)]
+pub struct Gates {
+    all: Vec<Gate>,
+    by_position: BTreeMap<Position, Vec<usize>>,
+}
+
+/// Which gate is meant.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
+pub struct GateAddress {
+    pub position: Position,
+    pub display_name: Option<String>,
+}
+
+/// Why an address does not name one gate.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum NoSuchGate {
+    /// With all the gates that there are.
+    Absent(GateAddress, Vec<Gate>),
+    /// With the gates that fit.
+    Ambiguous(Vec<Gate>),
 }
 
 impl Gate {
@@ -25,68 +51,115 @@ impl Gate {
     pub fn is_open(&self) -> bool {
         self.state == State::Pending
     }
-
-    /// Whether the run must pass this gate before it can reach `other`. Groups run side by side,
-    /// so the gates of one do not precede those of another.
-    pub fn precedes(&self, other: &Self) -> bool {
-        let in_rival_groups = self.stage_index == other.stage_index
-            && matches!((&self.position.group, &other.position.group), (Some(a), Some(b)) if a != b);
-        !in_rival_groups && self.order() < other.order()
-    }
-
-    fn order(&self) -> (usize, u8) {
-        let phase = match (self.position.timing, &self.position.group) {
-            (Timing::Before, None) => 0,
-            (Timing::Before, Some(_)) => 1,
-            (Timing::After, Some(_)) => 2,
-            (Timing::After, None) => 3,
-        };
-        (self.stage_index, phase)
-    }
 }
 
-/// Every gate of `run`, in order. Only `strategy` says of which kind each is.
-pub(super) fn collect(run: &tree::Run, strategy: &Strategy) -> Vec<Gate> {
-    let rules: Vec<_> = strategy.gates().collect();
-    let kind = |position: &Position, index| {
-        let (_, rules) = rules.iter().find(|(at, _)| at == position)?;
-        rules.get(index).map(GateRule::kind)
-    };
-    let mut all = Vec::new();
-    for (stage_index, stage) in run.stages.iter().enumerate() {
-        let groups = stage.groups.iter().map(|it| (Some(&it.name), &it.gates, &it.status));
-        for (group, gates, status) in
-            [(None, &stage.gates, &stage.status)].into_iter().chain(groups)
-        {
-            let is_bypassed = [&stage.status.state, &status.state].contains(&&State::Skipped);
-            for (timing, gates) in
-                [(Timing::Before, &gates.before_gates), (Timing::After, &gates.after_gates)]
+impl Gates {
+    /// The gates that a run of these stages has before it starts.
+    pub fn planned(strategy: &Strategy) -> Self {
+        let all = strategy.gates().flat_map(|(position, rules)| {
+            rules.iter().enumerate().map(move |(index, rule)| Gate {
+                position: position.clone(),
+                index,
+                display_name: rule.display_name.clone(),
+                kind: rule.kind(),
+                id: None,
+                state: State::NotStarted,
+            })
+        });
+        Self::new(all.collect(), &strategy.order())
+    }
+
+    /// The gates in a run's status. Only `strategy` says of which kind each is.
+    pub(super) fn reported(run: &tree::Run, strategy: &Strategy) -> Self {
+        let rules: BTreeMap<_, _> = strategy.gates().collect();
+        let kind = |at: &Position, index: usize| rules.get(at)?.get(index).map(GateRule::kind);
+        let mut all = Vec::new();
+        for stage in &run.stages {
+            let groups = stage.groups.iter().map(|it| (Some(&it.name), &it.gates, &it.status));
+            for (group, gates, status) in
+                [(None, &stage.gates, &stage.status)].into_iter().chain(groups)
             {
-                let position =
-                    Position { stage: stage.name.clone(), group: group.cloned(), timing };
-                all.extend(gates.iter().enumerate().map(|(index, gate)| Gate {
-                    position: position.clone(),
-                    display_name: gate.display_name.clone(),
-                    kind: kind(&position, index).unwrap_or_default(),
-                    id: gate.gate_id.clone(),
-                    state: match &gate.status.state {
-                        State::NotStarted if is_bypassed => State::Skipped,
-                        reported => reported.clone(),
-                    },
-                    index,
-                    stage_index,
-                }));
+                let is_bypassed = [&stage.status.state, &status.state].contains(&&State::Skipped);
+                for (timing, gates) in
+                    [(Timing::Before, &gates.before_gates), (Timing::After, &gates.after_gates)]
+                {
+                    let at =
+                        || Position { stage: stage.name.clone(), group: group.cloned(), timing };
+                    all.extend(gates.iter().enumerate().map(|(index, gate)| Gate {
+                        position: at(),
+                        index,
+                        display_name: gate.display_name.clone(),
+                        kind: kind(&at(), index).unwrap_or_default(),
+                        id: gate.gate_id.clone(),
+                        state: match &gate.status.state {
+                            State::NotStarted if is_bypassed => State::Skipped,
+                            reported => reported.clone(),
+                        },
+                    }));
+                }
             }
         }
+        Self::new(all, &run.order())
     }
-    all.sort_by_key(Gate::order);
-    all
+
+    fn new(mut all: Vec<Gate>, order: &Order<'_>) -> Self {
+        all.sort_by_cached_key(|gate| order.rank((&gate.position).into()));
+        let mut by_position = BTreeMap::<_, Vec<_>>::new();
+        for (index, gate) in all.iter().enumerate() {
+            by_position.entry(gate.position.clone()).or_default().push(index);
+        }
+        Self { all, by_position }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Gate> {
+        self.all.iter()
+    }
+
+    /// The one gate that `address` means.
+    pub fn get(&self, address: &GateAddress) -> Option<&Gate> {
+        match self.fitting(address)[..] {
+            [gate] => Some(gate),
+            _ => None,
+        }
+    }
+
+    /// The same, or why there is none.
+    pub fn find(&self, address: &GateAddress) -> Result<&Gate, NoSuchGate> {
+        match self.fitting(address)[..] {
+            [gate] => Ok(gate),
+            [] => Err(NoSuchGate::Absent(address.clone(), self.all.clone())),
+            ref several => Err(NoSuchGate::Ambiguous(several.iter().copied().cloned().collect())),
+        }
+    }
+
+    /// With no name, an approval goes before a scheduled gate, and a gate that has no name before
+    /// one that has.
+    fn fitting(&self, GateAddress { position, display_name }: &GateAddress) -> Vec<&Gate> {
+        let is_named = |gate: &Gate| gate.display_name == *display_name;
+        let is_approval = |gate: &Gate| gate.kind == GateKind::Approval;
+        let here = self.by_position.get(position).into_iter().flatten();
+        let mut found: Vec<_> = here.filter_map(|index| self.all.get(*index)).collect();
+        found.retain(|gate| display_name.is_none() || is_named(gate));
+        for is_preferred in [&is_approval as &dyn Fn(&Gate) -> bool, &is_named] {
+            if found.iter().any(|gate| is_preferred(gate)) {
+                found.retain(|gate| is_preferred(gate));
+            }
+        }
+        found
+    }
 }
 
 impl fmt::Display for Gate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        GateAddress { position: self.position.clone(), display_name: self.display_name.clone() }
+            .fmt(f)
+    }
+}
+
+impl fmt::Display for GateAddress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.display_name {
-            Some(name) => write!(f, "gate {name:?} {}", self.position),
+            Some(name) => write!(f, "gate {} {}", quoted(name), self.position),
             None => write!(f, "gate {}", self.position),
         }
     }

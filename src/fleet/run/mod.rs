@@ -4,11 +4,13 @@ mod gate;
 mod progress;
 mod skip;
 mod state;
+mod summary;
 #[cfg(test)]
 mod tests;
 mod tree;
 mod update;
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::time::Duration;
 
@@ -16,20 +18,25 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
-pub use gate::Gate;
+pub use gate::{Gate, GateAddress, Gates, NoSuchGate};
 pub use progress::Event;
 pub use skip::{Skip, SkipKind, Standing};
 pub use state::State;
+pub use summary::RunSummary;
 pub use update::ClusterUpdate;
 
-use super::rollout::{GateKind, Position, Strategy, Timing};
+use super::rollout::{GateKind, Order, Place, Strategy};
 
 /// One snapshot of an update run.
 #[derive(Clone, Debug, Default)]
 pub struct Run {
     tree: tree::Run,
-    gates: Vec<Gate>,
+    gates: Gates,
+    members: Vec<RunMember>,
     update: ClusterUpdate,
+    strategy: Option<Strategy>,
+    strategy_id: Option<String>,
+    etag: Option<String>,
 }
 
 /// A status tree whose shape is not the API's.
@@ -40,7 +47,8 @@ pub struct RunError(#[from] serde_json::Error);
 /// A member of a run, and what has become of it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RunMember {
-    pub stage: String,
+    pub place: Place,
+    /// The service's name for its group, which even a stage with no groups has.
     pub group: String,
     pub name: String,
     pub cluster_id: String,
@@ -55,14 +63,39 @@ impl Run {
     pub fn from_arm(body: &Value) -> Result<Self, RunError> {
         let properties = &body["properties"];
         let tree = Option::<tree::Run>::deserialize(&properties["status"])?.unwrap_or_default();
-        let gates = gate::collect(&tree, &Strategy::from_arm(body).unwrap_or_default());
-        Ok(Self { tree, gates, update: ClusterUpdate::from_arm(body) })
+        let strategy = Strategy::from_arm(body).ok().map(Strategy::without_defaults);
+        let none = Strategy::default();
+        let stages = strategy.as_ref().unwrap_or(&none);
+        Ok(Self {
+            gates: Gates::reported(&tree, stages),
+            members: members(&tree, stages),
+            update: ClusterUpdate::from_arm(body),
+            etag: body["eTag"].as_str().map(str::to_owned),
+            strategy_id: properties["updateStrategyId"]
+                .as_str()
+                .filter(|it| !it.is_empty())
+                .map(str::to_owned),
+            tree,
+            strategy,
+        })
     }
 
-    /// The run that these stages and members would make, to look up its gates and parts.
-    pub fn planned<'a>(strategy: &Strategy, members: impl Iterator<Item = &'a String>) -> Self {
-        let tree = tree::Run::planned(strategy, members);
-        Self { gates: gate::collect(&tree, strategy), tree, ..Self::default() }
+    /// Its own copy of its stages. `None` if this release cannot read them.
+    pub fn strategy(&self) -> Option<&Strategy> {
+        self.strategy.as_ref()
+    }
+
+    /// The strategy that it has copied, if it names one.
+    pub fn strategy_id(&self) -> Option<&str> {
+        self.strategy_id.as_deref()
+    }
+
+    pub fn order(&self) -> Order<'_> {
+        self.tree.order()
+    }
+
+    pub fn etag(&self) -> Option<&str> {
+        self.etag.as_deref()
     }
 
     /// The state of the run as a whole. `Completed` can hide failed members.
@@ -84,17 +117,38 @@ impl Run {
         let times = self.started_at().zip(earlier.started_at());
         let has_restarted = earlier.state().is_moving() && times.is_some_and(|(a, b)| a != b);
         let mut opened = earlier.gates.iter().filter(|gate| gate.id.is_some());
+        // A gate that is skipped may lose its id.
+        let is_kept = |old: &Gate| {
+            self.gates.iter().any(|gate| {
+                gate.id == old.id || (gate.position == old.position && gate.state == State::Skipped)
+            })
+        };
         *earlier.state() == State::NotStarted
             || (*self.state() != State::NotStarted
                 && self.update == earlier.update
                 && !has_restarted
-                && opened.all(|old| self.gates.iter().any(|gate| gate.id == old.id)))
+                && opened.all(is_kept))
     }
 
-    /// The members that it is upgrading, or would upgrade if it went on.
-    pub fn remaining_members(&self) -> Vec<RunMember> {
-        let remains = |it: &RunMember| !it.state.has_ended() && !self.state().has_ended();
-        self.members().into_iter().filter(remains).collect()
+    /// Whether the run as a whole shows another state or other times than `earlier`. A resumed run
+    /// can fail again between two reads, and then only its times tell.
+    pub fn has_moved_since(&self, earlier: &Self) -> bool {
+        self.tree.status != earlier.tree.status
+    }
+
+    /// When it last began or ended an upgrade, or failed.
+    pub fn last_activity(&self) -> Option<Timestamp> {
+        let members = self.tree.groups().flat_map(|(_, group)| &group.members).map(|it| &it.status);
+        let begun = members.filter(|it| it.state != State::Skipped);
+        let times = begun.flat_map(|it| [it.started_at(), it.completed_at()]);
+        times.chain([self.tree.status.completed_at()]).max().flatten()
+    }
+
+    /// The stages whose wait it has sat out.
+    pub fn finished_waits(&self) -> impl Iterator<Item = &String> {
+        let is_over = |wait: &tree::Wait| wait.status.state == State::Completed;
+        let stages = self.tree.stages.iter();
+        stages.filter(move |it| it.wait.as_ref().is_some_and(is_over)).map(|it| &it.name)
     }
 
     /// Whether nothing moves until someone approves a gate.
@@ -124,40 +178,15 @@ impl Run {
     }
 
     /// Every member, by stage and group in the run's order, then by name.
-    pub fn members(&self) -> Vec<RunMember> {
-        let mut all = Vec::new();
-        for (stage, group) in self.tree.groups() {
-            let mut members: Vec<_> = group.members.iter().collect();
-            members.sort_by_key(|member| &member.name);
-            all.extend(members.into_iter().map(|member| RunMember {
-                stage: stage.name.clone(),
-                group: group.name.clone(),
-                name: member.name.clone(),
-                cluster_id: member.cluster_resource_id.clone(),
-                state: member.status.state.clone(),
-                message: member.words(),
-            }));
-        }
-        all
+    pub fn members(&self) -> &[RunMember] {
+        &self.members
     }
 
-    /// How many members the run holds, whatever their state. Zero means that it upgrades nothing.
-    pub fn members_reached(&self) -> usize {
-        self.tree.groups().map(|(_, group)| group.members.len()).sum()
+    pub fn members_in(&self, state: State) -> impl Iterator<Item = &RunMember> {
+        self.members.iter().filter(move |member| member.state == state)
     }
 
-    /// The members whose upgrade failed.
-    pub fn failed_members(&self) -> Vec<RunMember> {
-        self.members_in(&State::Failed)
-    }
-
-    /// The members that were skipped, on request or because they needed no upgrade.
-    pub fn skipped_members(&self) -> Vec<RunMember> {
-        self.members_in(&State::Skipped)
-    }
-
-    /// Every gate, in the order in which the run can meet them.
-    pub fn gates(&self) -> &[Gate] {
+    pub fn gates(&self) -> &Gates {
         &self.gates
     }
 
@@ -175,31 +204,37 @@ impl Run {
     pub fn approvals_ahead(&self) -> impl Iterator<Item = &Gate> {
         self.gates.iter().filter(|gate| gate.kind == GateKind::Approval && !gate.state.has_ended())
     }
+}
 
-    /// The gates that a position and a name may mean. With no name, an approval goes before a
-    /// scheduled gate, and a gate that has no name before one that has.
-    pub fn gates_at(&self, position: &Position, display_name: Option<&str>) -> Vec<&Gate> {
-        let is_named = |gate: &Gate| gate.display_name.as_deref() == display_name;
-        let mut found: Vec<_> = (self.gates.iter())
-            .filter(|gate| gate.position == *position && (display_name.is_none() || is_named(gate)))
-            .collect();
-        let is_approval = |gate: &Gate| gate.kind == GateKind::Approval;
-        for is_preferred in [&is_approval as &dyn Fn(&Gate) -> bool, &is_named] {
-            if found.iter().any(|gate| is_preferred(gate)) {
-                found.retain(|gate| is_preferred(gate));
-            }
-        }
-        found
+fn members(run: &tree::Run, strategy: &Strategy) -> Vec<RunMember> {
+    let with_groups = strategy.stages.iter().filter(|stage| !stage.groups.is_empty());
+    let with_groups: BTreeSet<_> = with_groups.map(|stage| &stage.own.name).collect();
+    let mut all = Vec::new();
+    for (stage, group) in run.groups() {
+        let own_group = with_groups.contains(&stage.name).then(|| group.name.clone());
+        let place = Place { stage: stage.name.clone(), group: own_group };
+        let first = all.len();
+        all.extend(group.members.iter().map(|member| RunMember {
+            place: place.clone(),
+            group: group.name.clone(),
+            name: member.name.to_lowercase(),
+            cluster_id: member.cluster_resource_id.clone(),
+            state: member.status.state.clone(),
+            message: member.words(),
+        }));
+        all[first..].sort_by(|one, other| one.name.cmp(&other.name));
     }
-
-    fn members_in(&self, state: &State) -> Vec<RunMember> {
-        self.members().into_iter().filter(|member| member.state == *state).collect()
-    }
+    all
 }
 
 impl RunMember {
+    /// Whether its cluster is in mid-upgrade, or may be.
+    pub fn is_upgrading(&self) -> bool {
+        self.state.is_under_way() && self.state != State::Pending
+    }
+
     fn subject(&self) -> String {
-        format!("member {:?} (stage {:?}, group {:?})", self.name, self.stage, self.group)
+        format!("member {:?} (stage {:?}, group {:?})", self.name, self.place.stage, self.group)
     }
 }
 

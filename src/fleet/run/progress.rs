@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use super::{GateKind, Run, RunMember, State, Timing, tree, write_remark};
+use super::{Run, RunMember, State, tree, write_remark};
+use crate::fleet::rollout::{GateKind, Timing};
 
 /// A run can hold a thousand members, and a message should stay readable.
 const MOST_NAMED: usize = 5;
@@ -86,7 +87,7 @@ impl Run {
                 })
             };
             let mut inside: Vec<_> = gates(Timing::Before).collect();
-            inside.extend(members.iter().filter(|member| member.stage == stage.name).map(
+            inside.extend(members.iter().filter(|member| member.place.stage == stage.name).map(
                 |member| {
                     let (state, message) = (member.state.clone(), member.message.clone());
                     (0, Event { subject: member.subject(), state, message })

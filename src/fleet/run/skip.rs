@@ -2,13 +2,15 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Run, State, tree};
 use crate::fleet::keyword::Keyword;
 use crate::fleet::rollout::Place;
 use crate::fleet::spelling::nearest;
 
 /// What kind of part a skip names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 pub enum SkipKind {
     Member,
     Group,
@@ -18,7 +20,7 @@ pub enum SkipKind {
 }
 
 /// One part of a run to pass over. It displays as `member "a"`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 pub struct Skip {
     pub kind: SkipKind,
     pub name: String,
@@ -97,15 +99,16 @@ impl Run {
 }
 
 impl Skip {
-    /// Whether it spares a member in this place.
-    pub fn covers(&self, member: &str, place: Option<&Place>) -> bool {
-        let name = match self.kind {
-            SkipKind::Member => Some(member),
-            SkipKind::Group => place.and_then(|place| place.group.as_deref()),
-            SkipKind::Stage => place.map(|place| place.stage.as_str()),
-            SkipKind::AfterStageWait => None,
-        };
-        name == Some(&self.name)
+    pub fn new(kind: SkipKind, name: &str) -> Self {
+        Self { kind, name: name.to_owned() }
+    }
+
+    /// Each skip that would spare a member in this place.
+    pub fn sparing(member: &str, place: &Place) -> impl Iterator<Item = Self> {
+        let group = place.group.as_ref().map(|group| Self::new(SkipKind::Group, group));
+        [Self::new(SkipKind::Member, member), Self::new(SkipKind::Stage, &place.stage)]
+            .into_iter()
+            .chain(group)
     }
 }
 

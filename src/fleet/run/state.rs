@@ -3,8 +3,8 @@
 use std::fmt;
 
 /// The state of a run, stage, group, member, gate or wait.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Deserialize)]
-#[serde(from = "String")]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Deserialize, serde::Serialize)]
+#[serde(from = "String", into = "String")]
 pub enum State {
     NotStarted,
     Running,
@@ -69,6 +69,12 @@ impl From<String> for State {
             .into_iter()
             .find(|state| state.as_str().eq_ignore_ascii_case(&name))
             .unwrap_or(Other(name))
+    }
+}
+
+impl From<State> for String {
+    fn from(state: State) -> Self {
+        state.to_string()
     }
 }
 

@@ -48,17 +48,21 @@ fn names<'a>(gates: impl IntoIterator<Item = &'a Gate>) -> String {
 #[test]
 fn gates_come_in_the_order_that_the_run_meets_them() {
     let run = gated(Value::Null);
-    let all = run.gates();
-    assert_eq!(names(all), "s< empty< g< empty> g> s> t< t>");
-    assert_eq!(names(all.iter().filter(|gate| gate.precedes(&all[4]))), "s< g<");
-    assert_eq!(names(all.iter().filter(|gate| all[2].precedes(gate))), "g> s> t< t>");
-    assert_eq!(names(all.iter().filter(|gate| gate.state == State::Skipped)), "empty< empty>");
+    let all: Vec<_> = run.gates().iter().collect();
+    let precedes = |one: &Gate, other: &Gate| run.order().blocks(&one.position, &other.position);
+    assert_eq!(names(run.gates().iter()), "s< empty< g< empty> g> s> t< t>");
+    assert_eq!(names(run.gates().iter().filter(|gate| precedes(gate, all[4]))), "s< g<");
+    assert_eq!(names(run.gates().iter().filter(|gate| precedes(all[2], gate))), "g> s> t< t>");
+    assert_eq!(
+        names(run.gates().iter().filter(|gate| gate.state == State::Skipped)),
+        "empty< empty>"
+    );
     assert_eq!(all[4].position.to_string(), r#"after group "g" of stage "s""#);
 
     assert_eq!(names(run.open_approvals()), "s<");
     assert_eq!(all[0].id.as_deref(), Some("/gates/1"));
     assert_eq!(run.waiting_for().unwrap(), r#"approval of the gate "s<" before stage "s""#);
-    assert_eq!(run.members_reached(), 0);
+    assert_eq!(run.members().len(), 0);
 }
 
 #[test]
@@ -80,11 +84,11 @@ fn a_completed_run_still_shows_its_failures() {
     let skipped = with(node("a", "Skipped"), json!({ "message": "Already there" }));
     let run = run_of("Completed", vec![failed, skipped, node("c", "Completed")]);
     assert_eq!(
-        Vec::from_iter(run.failed_members().iter().map(RunMember::to_string)),
+        Vec::from_iter(run.members_in(State::Failed).map(RunMember::to_string)),
         [r#"member "b" (stage "s", group "g"), cluster /b: Drain: Stuck: pod x"#]
     );
-    assert_eq!(run.skipped_members()[0].message, "Already there");
-    assert_eq!((run.members_reached(), run.waiting_for()), (3, None));
+    assert_eq!(run.members_in(State::Skipped).next().unwrap().message, "Already there");
+    assert_eq!((run.members().len(), run.waiting_for()), (3, None));
 }
 
 #[test]
@@ -150,7 +154,7 @@ proptest! {
 fn a_state_that_we_do_not_know_is_under_way() {
     let paused = run_of("Paused", vec![node("a", "Completed"), node("b", "Parked")]);
     assert!(paused.state().is_under_way() && !paused.state().is_moving());
-    assert_eq!(Vec::from_iter(paused.remaining_members().into_iter().map(|it| it.name)), ["b"]);
+    assert_eq!(["a", "b"].map(|it| RunSummary::new("run", &paused).holds(it)), [false, true]);
     assert!(Run::default().state().is_under_way());
 }
 

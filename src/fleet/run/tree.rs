@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::State;
 use crate::fleet::json::or_default;
-use crate::fleet::rollout::{self, GateRule, Strategy};
+use crate::fleet::rollout::Order;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
@@ -82,7 +82,7 @@ pub struct Wait {
     pub status: Status,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Status {
     #[serde(deserialize_with = "or_default")]
@@ -92,7 +92,7 @@ pub struct Status {
     error: Option<Error>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 struct Error {
     code: Option<String>,
@@ -102,33 +102,8 @@ struct Error {
 }
 
 impl Run {
-    /// Every member is put in one nameless group, since only its name matters.
-    pub fn planned<'a>(strategy: &Strategy, members: impl Iterator<Item = &'a String>) -> Self {
-        let gates = |rules: &[GateRule]| {
-            let gate =
-                |it: &GateRule| Gate { display_name: it.display_name.clone(), ..Gate::default() };
-            rules.iter().map(gate).collect()
-        };
-        let both = |it: &rollout::Group| Gates {
-            before_gates: gates(&it.before_gates),
-            after_gates: gates(&it.after_gates),
-        };
-        let group = |it: &rollout::Group| Group {
-            name: it.name.clone(),
-            gates: both(it),
-            ..Group::default()
-        };
-        let stages = strategy.stages.iter().map(|it| Stage {
-            name: it.own.name.clone(),
-            gates: both(&it.own),
-            groups: it.groups.iter().map(group).collect(),
-            ..Stage::default()
-        });
-        let members =
-            members.map(|name| Member { name: name.clone(), ..Member::default() }).collect();
-        let everyone =
-            Stage { groups: vec![Group { members, ..Group::default() }], ..Stage::default() };
-        Self { stages: stages.chain([everyone]).collect(), ..Self::default() }
+    pub fn order(&self) -> Order<'_> {
+        Order::new(self.stages.iter().map(|stage| stage.name.as_str()))
     }
 
     pub fn groups(&self) -> impl Iterator<Item = (&Stage, &Group)> {

@@ -3,20 +3,38 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::fleet::Version;
 
 /// A run's `managedClusterUpdate`. Two that mean the same display the same, as `Full 1.33.2`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 pub struct ClusterUpdate {
     pub kind: String,
     pub version: Option<Version>,
-    image_selection: Option<String>,
+    pub image_selection: Option<String>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     custom_images: BTreeSet<String>,
 }
 
 impl ClusterUpdate {
+    pub fn new(kind: &str, version: Option<Version>, image_selection: Option<String>) -> Self {
+        Self { kind: kind.to_owned(), version, image_selection, custom_images: BTreeSet::new() }
+    }
+
+    /// As a run's `managedClusterUpdate`. No upgrade names images of its own.
+    pub fn to_arm(&self) -> Value {
+        let mut update = json!({ "upgrade": { "type": self.kind } });
+        if let Some(version) = self.version {
+            update["upgrade"]["kubernetesVersion"] = json!(version);
+        }
+        if let Some(kind) = &self.image_selection {
+            update["nodeImageSelection"] = json!({ "type": kind });
+        }
+        update
+    }
+
     /// Reads it from the body of a run.
     pub fn from_arm(body: &Value) -> Self {
         let update = &body["properties"]["managedClusterUpdate"];

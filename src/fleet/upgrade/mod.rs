@@ -1,14 +1,12 @@
-//! Taking a whole fleet to a version: who goes which way, and how to tell people about it.
+//! Taking a whole fleet to a version: what is asked, what each cluster needs, and the report.
 
-mod change;
-mod estimate;
-mod proposal;
+mod need;
 pub mod report;
 mod request;
+mod run_name;
 #[cfg(test)]
 mod tests;
 
-pub use change::{Change, Changes};
-pub use estimate::estimate;
-pub use proposal::{Blocker, Candidate, Need, Proposal};
-pub use request::{Request, clean_target, digest};
+pub use need::{Blocker, Need};
+pub use request::{Request, clean_target};
+pub use run_name::RunName;

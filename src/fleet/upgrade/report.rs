@@ -2,18 +2,22 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Change, Changes};
 use crate::fleet::rollout::{Position, Timing};
 
 /// A comment on a pull request has a limit, and a fleet can have a thousand members.
 const MOST_MEMBERS: usize = 50;
 
+/// How a line of `changes` begins whose member is left out.
+pub const SKIPPED: &str = "skipped: ";
+
 #[derive(Default)]
 pub struct Report {
     pub name: String,
     pub targets: Vec<String>,
-    pub changes: Changes,
-    pub stages: Vec<String>,
+    /// By member, the line that the plan showed.
+    pub changes: BTreeMap<String, String>,
+    /// Each stage's name, and how many clusters the request upgrades in it.
+    pub stages: Vec<(String, i64)>,
     pub gates: Vec<Gate>,
     /// `None` in the report of a plan.
     pub progress: Option<Progress>,
@@ -33,7 +37,10 @@ pub struct Progress {
     pub waiting_for: Option<String>,
     pub pending_gates: Vec<Gate>,
     pub failed: BTreeSet<String>,
+    pub skipped: BTreeSet<String>,
     pub behind: BTreeSet<String>,
+    /// By stage, how far it has come.
+    pub stages: BTreeMap<String, String>,
 }
 
 impl Report {
@@ -50,33 +57,25 @@ impl Report {
         parts.join("\n\n") + "\n"
     }
 
-    fn members_of<'a>(&'a self, stage: &'a str) -> impl Iterator<Item = &'a String> {
-        let in_stage = self.changes.iter().filter(move |(_, it)| it.stage_in(None) == Some(stage));
-        in_stage.map(|(name, _)| name)
-    }
-
     fn stage_table(&self) -> String {
         let mut heads = vec!["Stage", "Clusters"];
-        heads.extend(self.progress.iter().flat_map(|_| ["Behind", "Failed"]));
-        let row = |stage: &String| {
-            let among = |names: &BTreeSet<String>| {
-                self.members_of(stage).filter(|it| names.contains(*it)).count()
-            };
+        heads.extend(self.progress.iter().map(|_| "Progress"));
+        let row = |(stage, clusters): &(String, i64)| {
             let progress =
-                self.progress.iter().flat_map(|it| [among(&it.behind), among(&it.failed)]);
-            let counts = [self.members_of(stage).count()].into_iter().chain(progress);
-            [stage.clone()].into_iter().chain(counts.map(|count| count.to_string())).collect()
+                self.progress.iter().map(|it| it.stages.get(stage).cloned().unwrap_or_default());
+            [stage.clone(), clusters.to_string()].into_iter().chain(progress).collect()
         };
         table(&heads, self.stages.iter().map(row).collect())
     }
 
     fn attention(&self) -> String {
-        let mut reasons = BTreeMap::new();
-        for (name, change) in self.changes.iter().filter(|(_, it)| matches!(it, Change::Skipped(_)))
-        {
-            reasons.insert(name, change.to_string());
-        }
+        let left_out = self.changes.iter().filter(|(_, line)| line.starts_with(SKIPPED));
+        let mut reasons: BTreeMap<_, _> =
+            left_out.map(|(name, line)| (name, line.clone())).collect();
         if let Some(progress) = &self.progress {
+            for name in &progress.skipped {
+                reasons.entry(name).or_insert_with(|| "skipped on the way".to_owned());
+            }
             let is_left =
                 |name: &&String| progress.state == "Completed" || !self.changes.contains_key(*name);
             for name in progress.behind.iter().filter(is_left) {
@@ -95,7 +94,7 @@ impl Report {
 
     fn chart(&self) -> String {
         let mut nodes = Vec::new();
-        for stage in &self.stages {
+        for (stage, count) in &self.stages {
             let gates = |timing| {
                 let here = self
                     .gates
@@ -104,8 +103,7 @@ impl Report {
                 here.map(|gate| self.gate_node(gate))
             };
             let mut before: Vec<_> = gates(Timing::Before).collect();
-            let count = self.members_of(stage).count();
-            let plural = if count == 1 { "" } else { "s" };
+            let plural = if *count == 1 { "" } else { "s" };
             before.push(format!("[\"{}<br>{count} cluster{plural}\"]", label(stage)));
             nodes.extend(before.into_iter().chain(gates(Timing::After)));
         }

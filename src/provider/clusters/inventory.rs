@@ -24,6 +24,7 @@ const MEMBERS: Attribute<Blocks> = Attribute::new("members");
 const VERSIONS: Attribute<TextsMap> = Attribute::new("versions");
 const UNSUPPORTED_MEMBERS: Attribute<Texts> = Attribute::new("unsupported_members");
 const UNREADABLE_MEMBERS: Attribute<Texts> = Attribute::new("unreadable_members");
+const HALF_UPGRADED_MEMBERS: Attribute<Texts> = Attribute::new("half_upgraded_members");
 const OLDEST_NODE_VERSION: Attribute<Text> = Attribute::new("oldest_node_version");
 const OLDEST_NODE_IMAGE: Attribute<Text> = Attribute::new("oldest_node_image");
 const POWER_STATE: Attribute<Text> = Attribute::new("power_state");
@@ -52,8 +53,17 @@ impl Inventory {
             Field::blocks(MEMBERS, "Every member, in order of name.", entry_fields()).computed(),
             Field::grouped(
                 VERSIONS,
-                "Each `kubernetes_version`, with the sorted names of the members that run it.",
+                "Each `kubernetes_version`, with the sorted names of the members that run it. \
+                 A half-upgraded member is under none.",
             ),
+            Field::list(
+                HALF_UPGRADED_MEMBERS,
+                AnyText,
+                "The members whose upgrade is under way, or whose last operation failed, sorted. \
+                 AKS shows the versions and images that such a cluster was to get, and its nodes \
+                 may run older ones.",
+            )
+            .computed(),
             Field::list(
                 UNSUPPORTED_MEMBERS,
                 AnyText,
@@ -78,7 +88,10 @@ fn entry_fields() -> Fields {
         Field::output(COMPLETED_AT, "When the upgrade ended, if it has."),
     ];
     Fields::new(member_fields()).and([
-        Field::output(VERSION, "The version that its control plane runs."),
+        Field::output(
+            VERSION,
+            "The version that its control plane runs or, if it is half upgraded, was to get.",
+        ),
         Field::output(
             OLDEST_NODE_VERSION,
             "The oldest Kubernetes version on any of its node pools.",
@@ -137,7 +150,7 @@ impl DataSource<Session> for Inventory {
             Value::list(entries.iter().filter(is_wanted).map(|it| it.member.name.as_str()))
         };
         let mut versions: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-        for Entry { member, version, .. } in &entries {
+        for Entry { member, version, .. } in entries.iter().filter(|it| !it.is_half_upgraded()) {
             if let Some(version) = version {
                 versions.entry(version).or_default().push(&member.name);
             }
@@ -147,6 +160,7 @@ impl DataSource<Session> for Inventory {
         MEMBERS.set(&mut state, Value::list(entries.iter().map(Entry::to_value)));
         VERSIONS.set(&mut state, Value::object(versions));
         UNSUPPORTED_MEMBERS.set(&mut state, names(|it| it.support == Some(Support::Unsupported)));
+        HALF_UPGRADED_MEMBERS.set(&mut state, names(|it| it.is_half_upgraded()));
         UNREADABLE_MEMBERS.set(&mut state, names(|it| it.unreadable.is_some()));
         Ok(state)
     }
@@ -190,6 +204,10 @@ impl<'a> Entry<'a> {
             Behind::Arc(record) => Self { version: record.and_then(as_written), ..blank },
             Behind::Unreadable(why) => Self { unreadable: Some(why), ..blank },
         }
+    }
+
+    fn is_half_upgraded(&self) -> bool {
+        self.aks.is_some_and(Cluster::is_half_upgraded)
     }
 
     fn to_value(&self) -> Value {

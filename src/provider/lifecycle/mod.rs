@@ -12,7 +12,9 @@ pub use hub::{
     Edit, HubObject, HubType, NAMESPACE, fleet_with_hub, register_on_hub,
     warn_of_new_fleet_without_hub,
 };
-pub use shell::{Call, ResourceType, State, serve};
+pub use shell::{
+    Call, RECOVERY, ResourceType, State, StateUpgrade, UNREADABLE_PRIVATE, import_block, serve,
+};
 
 /// A plan, for the resource's own type to adjust or comment on.
 pub type ResourcePlan<'a, P = PrivateState> = shell::ResourcePlan<'a, P>;

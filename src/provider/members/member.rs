@@ -1,13 +1,14 @@
 //! `aksfleet_member`.
 
 use async_trait::async_trait;
+use serde_json::Value as Json;
 
 use super::membership::{self, MESH, MESH_PROFILE};
 use super::under_runs;
-use crate::arm::{Error, ResourceId};
+use crate::arm::{Error, Phase, ResourceId};
 use crate::plugin::{Diagnostic, Diagnostics, Value};
 use crate::provider::lifecycle::{
-    self, ArmState, ArmType, Definition, Deletion, Parent, ResourcePlan,
+    self, ArmState, ArmType, Call, Definition, Deletion, Parent, ResourcePlan,
 };
 use crate::provider::schema::formats::{AnyText, ArmId, LABEL_VALUE, Name, OWN_LABEL_KEY};
 use crate::provider::schema::{Api, Attribute, Field, Fields, OWN_LABELS, Text, TextMap, ids};
@@ -72,7 +73,8 @@ impl ArmType for Member {
             .arm("properties.labels")
             .computed(),
             lifecycle::force_destroy(
-                "Whether the member may leave while a run that is under way has yet to upgrade it.",
+                "Whether the member may leave while a run that is under way has yet to upgrade it. \
+                 One whose cluster is gone always may.",
             ),
             mesh(),
             lifecycle::last_operation_error(),
@@ -100,6 +102,26 @@ impl ArmType for Member {
         report.extend(under_runs::plan_removal(session, &prior.value).await);
         report.extend(membership::held_by_mesh(session, &prior.value).await);
         Ok(())
+    }
+
+    /// A member that has failed is sent again, which would wait in vain for a cluster that is gone.
+    async fn before_put(
+        &self,
+        call: &Call<'_>,
+        _: &ResourceId,
+        planned: &ArmState,
+        live: &Json,
+    ) -> Result<(), Diagnostic> {
+        let has_failed = !live.is_null() && Phase::of_body(live) == Phase::Failed;
+        if has_failed && self.lacks_dependency(&call.azure, &planned.value).await {
+            let detail = "Azure has no such cluster. Remove the member from the configuration.";
+            return Err(Diagnostic::error("The member's cluster is gone", detail).at(CLUSTER));
+        }
+        Ok(())
+    }
+
+    async fn lacks_dependency(&self, azure: &Azure<'_>, planned: &Value) -> bool {
+        under_runs::has_lost_cluster(azure, planned).await
     }
 
     async fn outwait(

@@ -2,9 +2,9 @@
 
 use async_trait::async_trait;
 
+use super::blocks::arguments::RUN;
 use super::blocks::progress::{self, DISPLAY_NAME, GROUP, STAGE, TIMING};
 use super::blocks::run_status::STATE;
-use super::run::arguments::RUN;
 use crate::arm::Collection;
 use crate::plugin::{DataSource, Diagnostic, Diagnostics, Path, Value};
 use crate::provider::schema::formats::{ArmId, OneOf};
@@ -43,8 +43,12 @@ fn gate() -> Fields {
         Field::output(NAME, "The name that the service gave it.").arm("name"),
         Field::output(STATE, "`Pending`, `Completed` or `Skipped`.").arm("properties.state"),
         Field::output(RUN, "Its run.").arm("properties.target.id"),
-        Field::output("last_modified_by", "Who approved it: a user's name or an application's client id. It is null until someone does.")
-            .arm("systemData.lastModifiedBy"),
+        Field::output(
+            "last_modified_by",
+            "Who approved it: a user's name or an application's client id. It is null until \
+             someone does.",
+        )
+        .arm("systemData.lastModifiedBy"),
         Field::output("last_modified_at", "When it was approved.").arm("systemData.lastModifiedAt"),
         Field::output("scheduled_start_time", "When a scheduled gate lets the run go on.")
             .arm("properties.scheduledStartProperties.absoluteStartTime")

@@ -1,31 +1,26 @@
 //! Upgrades: strategies, runs, their gates, and the profiles that make runs.
 
-mod actions;
 mod auto_upgrade_profile;
 mod blocks;
-mod gate_approval;
+mod driver;
 mod gates;
+mod generate_update_run;
 mod rollout_plan;
-mod run;
-mod step;
-mod update_run;
-mod update_run_execution;
+mod runs;
 mod update_strategy;
 mod upgrade;
+mod words;
 
 use super::{Session, lifecycle};
 use crate::plugin::Provider;
-use step::Steps;
 
 pub fn register(provider: &mut Provider<Session>) {
     lifecycle::register(provider, auto_upgrade_profile::AutoUpgradeProfile);
-    lifecycle::register(provider, update_run::UpdateRun::default());
     lifecycle::register(provider, update_strategy::UpdateStrategy);
-    lifecycle::serve(provider, "aksfleet_gate_approval", Steps::new(gate_approval::Approval));
-    let executions = Steps::new(update_run_execution::Execution);
-    lifecycle::serve(provider, "aksfleet_update_run_execution", executions);
+    let generate = Box::new(generate_update_run::Generate::new());
+    provider.actions.add("aksfleet_generate_update_run", generate);
     provider.data_sources.add("aksfleet_gates", Box::new(gates::Gates::new()));
     provider.functions.add("rollout_plan", Box::new(rollout_plan::RolloutPlan));
-    actions::register(provider);
+    runs::register(provider);
     upgrade::register(provider);
 }

@@ -3,10 +3,11 @@
 use async_trait::async_trait;
 
 use super::blocks::stages;
-use super::run::coverage;
+use super::runs::coverage;
 use crate::plugin::Diagnostic;
 use crate::provider::lifecycle::{ArmType, Definition, Parent, ResourcePlan};
 use crate::provider::schema::{Fields, ids};
+use crate::provider::session::pending::PlannedStrategy;
 use crate::provider::session::roster::FleetReader;
 
 pub struct UpdateStrategy;
@@ -34,11 +35,15 @@ impl ArmType for UpdateStrategy {
         if plan.keeps_object() && plan.changed().is_empty() {
             return Ok(());
         }
-        if let Some(id) = ids::planned_child(&plan.planned, ids::UPDATE_STRATEGY) {
-            plan.session.pending.plan_strategy(id, stages::read_whole(&plan.planned));
-        }
+        let (fleet, name) =
+            (ids::known(&plan.planned, ids::FLEET_ID), ids::NAME.known(&plan.planned));
+        let strategy = PlannedStrategy {
+            stages: stages::read_whole(&plan.planned),
+            is_new: !plan.keeps_object(),
+        };
+        plan.session.pending.plan_strategy(fleet, name.unwrap_or_default(), strategy);
         if let Some(reader) = FleetReader::of(plan.session, &plan.planned) {
-            let stages = Ok(stages::read(&plan.planned));
+            let stages = stages::read(&plan.planned);
             plan.report.extend(coverage::of_stages(&reader, &plan.planned, stages).await);
         }
         Ok(())

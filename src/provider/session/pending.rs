@@ -3,58 +3,77 @@
 //! A run takes its members and stages from other resources, so its plan must look at the fleet as
 //! those will leave it. The CLI plans each change again in the apply, which fills this in alike.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::sync::watch;
+use tokio::sync::{OwnedMutexGuard, watch};
 
-use super::roster::{AksMembers, Roster};
 use crate::arm::{Deadline, Error, ResourceId};
-use crate::fleet::Member;
+use crate::fleet::engine::Scope;
 use crate::fleet::rollout::Strategy;
-use crate::plugin::Value;
-use crate::provider::schema::ids;
 
 /// Without a `depends_on`, the CLI works on members and runs side by side, and gives no sign of
-/// what is still to come. Calls that it has ready follow each other much sooner than this.
+/// what is still to come. Calls that it has ready follow each other much sooner than this. A member
+/// whose call comes later is not in the rollout's contract, and so is not upgraded.
 const QUIET: Duration = Duration::from_millis(200);
+
+/// Stands for every member whose name is not known.
+const UNKNOWN_NAME: &str = "(known after apply)";
 
 #[derive(Default)]
 pub struct Pending {
     changes: Mutex<Changes>,
     calls_on_members: watch::Sender<usize>,
-    starts: Mutex<HashMap<ResourceId, Arc<tokio::sync::Mutex<()>>>>,
+    starts: Mutex<HashMap<ResourceId, Arc<tokio::sync::Mutex<bool>>>>,
 }
 
 #[derive(Default)]
 struct Changes {
-    /// `None` for a member that leaves.
-    members: HashMap<ResourceId, Option<PlannedMember>>,
-    has_unknown_member: bool,
-    /// `None` for stages that are not known yet.
-    strategies: HashMap<ResourceId, Option<Strategy>>,
+    /// By fleet and name. The fleet is `None` while its id is unknown.
+    members: HashMap<Option<ResourceId>, BTreeMap<String, MemberChange>>,
+    strategies: HashMap<Option<ResourceId>, BTreeMap<String, PlannedStrategy>>,
     runs: HashMap<ResourceId, PlannedRun>,
     /// By fleet, the members whose place in a rollout a plan has shown.
     placed: HashMap<ResourceId, BTreeSet<String>>,
+    replaced_runs: HashSet<ResourceId>,
+    /// The runs that are to be started or resumed.
+    started: HashSet<ResourceId>,
     has_start: bool,
+    has_blind_run: bool,
     has_refreshed: bool,
 }
 
-/// A member that joins or changes.
+#[derive(Clone)]
+pub enum MemberChange {
+    Leaves,
+    /// It joins or changes, and its cluster, group or labels are not known yet.
+    Unknown,
+    Becomes(PlannedMember),
+}
+
+#[derive(Clone)]
 pub struct PlannedMember {
     pub cluster: ResourceId,
     pub group: Option<String>,
     pub labels: BTreeMap<String, String>,
+    pub is_new: bool,
+}
+
+pub struct PlannedStrategy {
+    /// `None` while they are not known.
+    pub stages: Option<Strategy>,
+    /// The blocks that refer to a new one do not know its id.
+    pub is_new: bool,
 }
 
 /// A run that is written, and so has not started.
 #[derive(Clone)]
 pub struct PlannedRun {
     pub origin: Origin,
-    /// The `scope` that its plan showed.
-    pub scope: Value,
+    /// What its plan showed.
+    pub scope: Scope,
 }
 
 /// Why a run is written.
@@ -93,61 +112,70 @@ impl Pending {
         deadline.run(rest).await
     }
 
-    /// Notes a member that joins or changes. `None` if it is not wholly known.
-    pub fn plan_member(&self, member: Option<(ResourceId, PlannedMember)>) {
-        let mut changes = self.changes.lock();
-        changes.has_unknown_member |= member.is_none();
-        changes.members.extend(member.map(|(id, member)| (id, Some(member))));
+    pub fn plan_member(&self, fleet: Option<ResourceId>, name: Option<&str>, change: MemberChange) {
+        let change = if name.is_some() { change } else { MemberChange::Unknown };
+        let name = name.unwrap_or(UNKNOWN_NAME).to_lowercase();
+        self.changes.lock().members.entry(fleet).or_default().insert(name, change);
     }
 
     /// Notes a member that leaves, unless another takes its name.
     pub fn remove_member(&self, id: &ResourceId) {
-        self.changes.lock().members.entry(id.clone()).or_default();
+        let mut changes = self.changes.lock();
+        let members = changes.members.entry(Some(id.root())).or_default();
+        members.entry(id.name().to_lowercase()).or_insert(MemberChange::Leaves);
     }
 
-    pub fn changes_member(&self, fleet: &ResourceId, name: &str) -> bool {
-        self.changes.lock().members.contains_key(&fleet.child(ids::collection(ids::MEMBER), name))
+    pub fn members(&self, fleet: Option<&ResourceId>) -> BTreeMap<String, MemberChange> {
+        self.changes.lock().members.get(&fleet.cloned()).cloned().unwrap_or_default()
     }
 
-    /// A fleet's AKS members as they will be. `None` if that is not known yet.
-    pub fn members(&self, fleet: &ResourceId, roster: &Roster) -> Option<AksMembers> {
-        let changes = Some(self.changes.lock()).filter(|changes| !changes.has_unknown_member)?;
-        let AksMembers { members, mut clusters } = roster.aks_members();
-        let mut members: BTreeMap<_, _> =
-            members.into_iter().map(|it| (it.name.clone(), it)).collect();
-        for (id, planned) in changes.members.iter().filter(|(id, _)| id.root() == *fleet) {
-            let name = id.name().to_lowercase();
-            let labels = members.remove(&name).map(|old| old.labels).unwrap_or_default();
-            clusters.remove(&name);
-            if let Some(planned) = planned.as_ref().filter(|it| it.cluster.is(ids::AKS_CLUSTER)) {
-                let (group, labels) =
-                    (planned.group.clone(), labels.with_own(planned.labels.clone()));
-                clusters.insert(name.clone(), planned.cluster.clone());
-                members.insert(name.clone(), Member { name, group, labels, ..Member::default() });
-            }
-        }
-        Some(AksMembers { members: members.into_values().collect(), clusters })
+    pub fn plan_strategy(&self, fleet: Option<ResourceId>, name: &str, strategy: PlannedStrategy) {
+        self.changes
+            .lock()
+            .strategies
+            .entry(fleet)
+            .or_default()
+            .insert(name.to_lowercase(), strategy);
     }
 
-    pub fn plan_strategy(&self, id: ResourceId, strategy: Option<Strategy>) {
-        self.changes.lock().strategies.insert(id, strategy);
-    }
-
-    /// The stages that a strategy gets, if it is written.
-    pub fn strategy(&self, id: &ResourceId) -> Option<Option<Strategy>> {
-        self.changes.lock().strategies.get(id).cloned()
-    }
-
-    /// The stages of the one strategy that is written in a fleet, which an unknown id most likely
-    /// refers to.
-    pub fn only_strategy(&self, fleet: &ResourceId) -> Option<Strategy> {
+    /// The stages that a strategy gets, if it is written. An unknown id is taken to mean the one
+    /// new strategy of its fleet. Of several, the plan cannot tell which is meant, so the apply's
+    /// own plan must not either.
+    pub fn strategy(
+        &self,
+        fleet: Option<&ResourceId>,
+        id: Option<&ResourceId>,
+    ) -> Option<Option<Strategy>> {
         let changes = self.changes.lock();
-        let mut written = changes.strategies.iter().filter(|(id, _)| id.root() == *fleet);
-        written.next().filter(|_| written.next().is_none())?.1.clone()
+        let written = changes.strategies.get(&fleet.cloned())?;
+        let mut new = written.values().filter(|it| it.is_new);
+        let only_new = new.next().filter(|_| new.next().is_none());
+        let strategy = match id {
+            Some(id) => Some(written.get(&id.name().to_lowercase())?).filter(|it| !it.is_new),
+            None => None,
+        };
+        Some(strategy.or(only_new).and_then(|it| it.stages.clone()))
+    }
+
+    /// Notes a run whose plan cannot name its members.
+    pub fn note_blind_run(&self) {
+        self.changes.lock().has_blind_run = true;
+    }
+
+    pub fn has_blind_run(&self) -> bool {
+        self.changes.lock().has_blind_run
     }
 
     pub fn plan_run(&self, id: ResourceId, run: PlannedRun) {
         self.changes.lock().runs.insert(id, run);
+    }
+
+    pub fn replace_run(&self, id: ResourceId) {
+        self.changes.lock().replaced_runs.insert(id);
+    }
+
+    pub fn replaces_run(&self, id: &ResourceId) -> bool {
+        self.changes.lock().replaced_runs.contains(id)
     }
 
     pub fn run(&self, id: &ResourceId) -> Option<PlannedRun> {
@@ -158,8 +186,19 @@ impl Pending {
         self.changes.lock().has_refreshed = true;
     }
 
-    pub fn note_start(&self) {
-        self.changes.lock().has_start = true;
+    /// Whether this is surely a plan, and not the apply that follows one.
+    pub fn has_refreshed(&self) -> bool {
+        self.changes.lock().has_refreshed
+    }
+
+    pub fn note_start(&self, run: Option<ResourceId>) {
+        let mut changes = self.changes.lock();
+        changes.has_start = true;
+        changes.started.extend(run);
+    }
+
+    pub fn starts(&self, run: &ResourceId) -> bool {
+        self.changes.lock().started.contains(run)
     }
 
     pub fn note_placed(&self, fleet: &ResourceId, members: impl IntoIterator<Item = String>) {
@@ -176,9 +215,12 @@ impl Pending {
             && placed.is_some_and(|names| names.contains(&member.name().to_lowercase()))
     }
 
-    /// Lets one run of a fleet start at a time, so that the next sees it.
-    pub async fn turn_to_start(&self, fleet: &ResourceId) -> tokio::sync::OwnedMutexGuard<()> {
+    /// Lets one run of a fleet start at a time, so that the next sees it. Also tells whether
+    /// another has had a turn, and so may have started one.
+    pub async fn turn_to_start(&self, fleet: &ResourceId) -> (OwnedMutexGuard<bool>, bool) {
         let turn = Arc::clone(self.starts.lock().entry(fleet.clone()).or_default());
-        turn.lock_owned().await
+        let mut turn = turn.lock_owned().await;
+        let was_taken = std::mem::replace(&mut *turn, true);
+        (turn, was_taken)
     }
 }

@@ -59,21 +59,10 @@ impl Roster {
         }))
     }
 
-    pub fn aks_members(&self) -> AksMembers {
-        AksMembers { members: self.upgradable(), clusters: self.aks_clusters.clone() }
-    }
-
     /// The members that a run can upgrade.
     pub fn upgradable(&self) -> Vec<Member> {
         self.members.iter().filter(|it| self.aks_clusters.contains_key(&it.name)).cloned().collect()
     }
-}
-
-/// The members that a run can upgrade, with their clusters.
-#[derive(Default)]
-pub struct AksMembers {
-    pub members: Vec<Member>,
-    pub clusters: BTreeMap<String, ResourceId>,
 }
 
 /// What a session has read so far.
@@ -91,8 +80,14 @@ impl Rosters {
         *self.new_fleets.lock().entry(name).or_default() |= may_have_hub;
     }
 
-    /// Whether this plan makes the fleet with no hub. A new fleet's id is unknown to the blocks that
-    /// refer to it, so for an unknown id this must hold for every new fleet.
+    /// The name of the one fleet that this plan makes, which an unknown id most likely refers to.
+    pub fn only_new_fleet(&self) -> Option<String> {
+        let new = self.new_fleets.lock();
+        new.keys().next().filter(|_| new.len() == 1).cloned()
+    }
+
+    /// Whether this plan makes the fleet with no hub. A new fleet's id is unknown to the blocks
+    /// that refer to it, so for an unknown id this must hold for every new fleet.
     pub fn is_planned_without_hub(&self, fleet: &Maybe<ResourceId>) -> bool {
         let new = self.new_fleets.lock();
         match fleet {

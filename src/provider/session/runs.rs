@@ -1,67 +1,27 @@
 //! A fleet's update runs, whoever made them, for the guards of other objects.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::Duration;
 
-use jiff::Timestamp;
 use serde_json::Value as Json;
 
 use super::recent::Recent;
 use super::{Azure, Session};
 use crate::arm::{Collection, Error, ResourceId};
-use crate::fleet::run::{ClusterUpdate, Run, State};
+use crate::fleet::run::{Run, RunSummary};
 use crate::provider::schema::ids;
 
 pub type Runs = Arc<[RunSummary]>;
 
-/// What is kept of a run, whose whole status can take megabytes.
-pub struct RunSummary {
-    pub name: String,
-    pub state: State,
-    pub update: ClusterUpdate,
-    pub started_at: Option<Timestamp>,
-    /// How many members it has upgraded, and in what time all together.
-    pub upgraded: (u32, Duration),
-    /// The members that a started run has yet to finish. `None` if it does not say.
-    remaining: Option<BTreeSet<String>>,
-}
-
-impl RunSummary {
-    fn of(body: &Json) -> Self {
-        let name = body["name"].as_str().unwrap_or("?").to_lowercase();
-        let run = Run::from_arm(body).unwrap_or_default();
-        let state = run.state().clone();
-        let upgraded = run
-            .upgrade_times()
-            .fold((0, Duration::ZERO), |(count, sum), it| (count + 1, sum.saturating_add(it)));
-        let remaining = match state {
-            State::NotStarted => Some(BTreeSet::new()),
-            State::Other(_) if run.members_reached() == 0 => None,
-            _ => Some(run.remaining_members().into_iter())
-                .map(|all| all.map(|it| it.name.to_lowercase()).collect()),
-        };
-        Self {
-            name,
-            state,
-            update: run.update().clone(),
-            started_at: run.started_at(),
-            upgraded,
-            remaining,
-        }
-    }
-
-    /// Whether it has started, and has this member still to upgrade.
-    pub fn holds(&self, member: &str) -> bool {
-        self.remaining.as_ref().is_none_or(|all| all.contains(&member.to_lowercase()))
-    }
+fn summary(body: &Json) -> RunSummary {
+    let name = body["name"].as_str().unwrap_or("?");
+    RunSummary::new(name, &Run::from_arm(body).unwrap_or_default())
 }
 
 /// Every run of a fleet, read afresh. A fleet that is gone has none.
 pub async fn list(azure: &Azure<'_>, fleet: &ResourceId) -> Result<Runs, Error> {
     let collection = Collection::children(fleet, ids::collection(ids::UPDATE_RUN));
     let mut runs = Vec::new();
-    let keep = |body: Json| runs.push(RunSummary::of(&body));
+    let keep = |body: Json| runs.push(summary(&body));
     match azure.arm.list_each(&collection, &azure.deadline, keep).await {
         // A 404 for a later page must not pass for an empty list.
         Err(error)

@@ -1,8 +1,8 @@
 //! A pipeline applies a gated upgrade, one approval at a time, and nobody reads its plans.
 //!
 //! Requests meet faults, applies are interrupted and killed, people stop and delete runs in the
-//! portal, and the configuration gets edits that ask for no upgrade. No cluster may be upgraded
-//! twice, outside its stage or past a gate that lacks its approval, and the last plan is empty.
+//! portal, and the configuration gets pauses and edits that ask for no upgrade. No cluster may be
+//! upgraded twice in a hop, outside its stage or past a gate that lacks its approval, and the last plan is empty.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::thread;
@@ -14,17 +14,26 @@ use fastrand::Rng;
 use super::{MOST_APPLIES, Tally, faults, for_each_seed, wait_until_begun};
 
 /// What the configuration asks for at one moment.
+#[derive(Debug, Default)]
 pub struct Request {
-    /// The stages whose `Before` gate is approved, in order.
-    pub approved: &'static [&'static str],
-    /// How often a warning has advised a change of `triggers`.
+    /// The `Before` gates that are approved, in order.
+    pub approved: Vec<Gate>,
+    /// How often a message has advised a change of `triggers`.
     pub stops: usize,
+    pub is_paused: bool,
 }
 
-/// Writes the resources that upgrade node images by `aksfleet_update_strategy.test`.
-pub type Way = fn(&Request) -> String;
+/// A hop's target and a stage.
+pub type Gate = (&'static str, &'static str);
 
-const RUN: &str = "aksfleet_update_run.test";
+/// One way of upgrading by `aksfleet_update_strategy.test`.
+#[derive(Clone, Copy)]
+pub struct Way {
+    pub config: fn(&Request) -> String,
+    pub targets: &'static [&'static str],
+    pub can_pause: bool,
+}
+
 const GATED_STAGES: [&str; 2] = ["europe", "america"];
 /// The stage of each member that is in one.
 const STAGES: [(&str, &str); 5] =
@@ -89,14 +98,15 @@ struct Trial<'a> {
     tally: &'a Tally,
     way: Way,
     request: Request,
-    /// The stages that any apply has approved.
-    approved: BTreeSet<&'static str>,
+    /// The gates that any apply has approved.
+    approved: BTreeSet<Gate>,
     /// The id to import at each address, as errors have advised.
     imports: BTreeMap<String, String>,
     /// A killed CLI has recorded nothing of what it started, and no apply has caught up since.
     is_state_behind: bool,
-    /// The last apply failed to create the run, so deleting that loses nothing.
-    is_run_tainted: bool,
+    /// A run was deleted of which no state knew, so only the clusters show what it has done.
+    has_lost_the_record: bool,
+    has_edited_stages: bool,
     has_lost_a_run: bool,
     /// All that has happened, for the message of a failure.
     story: String,
@@ -112,11 +122,12 @@ pub fn assert_survives(name: &str, way: Way) {
             rng: Rng::with_seed(seed),
             tally,
             way,
-            request: Request { approved: &[], stops: 0 },
+            request: Request::default(),
             approved: BTreeSet::new(),
             imports: BTreeMap::new(),
             is_state_behind: false,
-            is_run_tainted: false,
+            has_lost_the_record: false,
+            has_edited_stages: false,
             has_lost_a_run: false,
             story: String::new(),
         };
@@ -131,10 +142,12 @@ impl Trial<'_> {
     fn roll_out(&mut self) {
         use Mishap::*;
 
-        for approvals in 0..=GATED_STAGES.len() {
+        let of_hop = |target: &&'static str| GATED_STAGES.map(|stage| (*target, stage));
+        let gates: Vec<_> = self.way.targets.iter().flat_map(of_hop).collect();
+        for approvals in 0..=gates.len() {
             // Nobody approves a run that has gone.
             if !self.has_lost_a_run {
-                self.request.approved = &GATED_STAGES[..approvals];
+                self.request.approved = gates[..approvals].to_vec();
             }
             let mishap = self.rng.choice([Interrupt, Interrupt, Kill, Kill, Stop, Stop, Delete]);
             let mishap = mishap.filter(|_| self.rng.u8(..5) > 0);
@@ -142,7 +155,9 @@ impl Trial<'_> {
             match self.rng.u8(..10) {
                 0..3 => self.stop_runs(),
                 3 => self.delete_runs(),
-                4..7 => self.edit(r#"edits = ""#, r#"edits = "x"#),
+                4 => self.edit(r#"edits = ""#, r#"edits = "x"#),
+                5..7 => self.edit_stages(),
+                7..9 if self.way.can_pause => self.pause(),
                 _ => {}
             }
             // This takes the run up to a gate that has no approval yet, and tempts it to go on.
@@ -152,13 +167,35 @@ impl Trial<'_> {
         }
         self.converge();
         if !self.has_lost_a_run {
-            let staged = BTreeSet::from(STAGES.map(|(member, _)| member.to_owned()));
-            let upgraded = self.events("completed").map(|(member, _)| member);
-            assert_eq!(
-                BTreeSet::from_iter(upgraded),
-                staged,
-                "the upgraded members\n{}",
-                self.story
+            let hops =
+                |(member, _)| self.way.targets.iter().map(move |it| (*it, String::from(member)));
+            let upgraded = self.events("completed").map(|(target, member, _)| (target, member));
+            let due = BTreeSet::from_iter(STAGES.into_iter().flat_map(hops));
+            assert_eq!(BTreeSet::from_iter(upgraded), due, "the upgraded members\n{}", self.story);
+        }
+    }
+
+    fn pause(&mut self) {
+        self.note("pauses");
+        self.request.is_paused = true;
+        self.converge();
+        for run in self.emulator.list("updateRuns") {
+            let state = &run["properties"]["status"]["status"]["state"];
+            assert!(state != "Running" && state != "Pending", "a paused run moves\n{}", self.story);
+        }
+        self.request.is_paused = false;
+    }
+
+    /// Takes the gate from the last stage and swaps its group with the canaries. A rollout that has
+    /// begun must keep its own stages.
+    fn edit_stages(&mut self) {
+        let has_begun = self.events("started").next().is_some() && !self.has_lost_a_run;
+        if has_begun && !std::mem::replace(&mut self.has_edited_stages, true) {
+            self.note("stage edits");
+            self.tf.edit(r#"group { name = "canary" }"#, r#"group { name = "america" } # first"#);
+            self.tf.edit(
+                "before_gate {}\n    group { name = \"america\" }",
+                r#"group { name = "canary" }"#,
             );
         }
     }
@@ -189,13 +226,14 @@ impl Trial<'_> {
         self.imports.retain(|address, _| !in_state.contains(address));
         let import = |(to, id)| format!("import {{\nto = {to}\nid = {id:?}\n}}\n");
         self.tf.file("imports.tf", &self.imports.iter().map(import).collect::<String>());
-        self.tf.file("upgrade.tf", &(self.way)(&self.request));
-        self.story += &format!("\n== An apply with {:?} approved\n", self.request.approved);
-        self.approved.extend(self.request.approved);
+        self.tf.file("upgrade.tf", &(self.way.config)(&self.request));
+        self.story += &format!("\n== An apply of {:?}\n", self.request);
+        self.approved.extend(&self.request.approved);
         self.tally.add("applies", 1);
-        self.emulator.scenario(EVERY_IMAGE_AGES);
+        if !self.is_state_behind && !self.has_lost_the_record {
+            self.emulator.scenario(EVERY_IMAGE_AGES);
+        }
 
-        self.is_run_tainted = false;
         let apply = self.tf.start_apply(&[]);
         let output = match mishap {
             Some(mishap) => self.disturb(apply, mishap),
@@ -208,22 +246,18 @@ impl Trial<'_> {
         } else if output.succeeded() || !output.events("apply_start").is_empty() {
             self.is_state_behind = false;
         }
-        self.is_run_tainted =
-            self.tf.addresses().iter().any(|it| it == RUN && self.tf.is_tainted(it));
         for error in output.errors() {
             let is_bug =
                 ["This is a bug", "Plugin did not respond"].iter().any(|it| error.contains(it));
-            // The CLI has these words for a run that was stopped or deleted after the plan, too.
-            let is_stale = matches!(mishap, Some(Mishap::Stop | Mishap::Delete))
-                && error.contains("final plan");
-            assert!(!is_bug || is_stale, "a bug was reported\n{}", self.story);
+            assert!(!is_bug, "a bug was reported\n{}", self.story);
             self.imports.extend(advised_import(error).map(|id| (error.address.clone(), id)));
         }
         self.assert_nothing_unasked();
         self.withdraw_approval_of_lost_run(&output);
-        let is_stopped = output.contains("was stopped by a person");
+        let is_stopped =
+            output.contains("change triggers") || output.contains("change the triggers");
         self.request.stops += usize::from(is_stopped);
-        output.succeeded() && !is_stopped
+        output.succeeded() && (!is_stopped || self.request.is_paused)
     }
 
     /// Follows the advice for an approval whose run was deleted before it reached its gate.
@@ -235,7 +269,7 @@ impl Trial<'_> {
             GATED_STAGES.iter().position(|it| *it == stage)
         };
         if let Some(first) = output.errors().iter().filter_map(stage_of).min() {
-            self.request.approved = &GATED_STAGES[..first];
+            self.request.approved.truncate(first);
             self.note("withdrawn approvals");
         }
     }
@@ -287,14 +321,11 @@ impl Trial<'_> {
     }
 
     fn delete_runs(&mut self) {
-        // With neither the run nor any record of its start, nobody could know that it had started.
-        if self.is_state_behind {
-            return;
-        }
         for run in self.emulator.list_names("updateRuns") {
             if self.emulator.try_call("DELETE", &format!("updateRuns/{run}")) {
                 self.note("portal deletes");
-                self.has_lost_a_run |= !self.is_run_tainted;
+                self.has_lost_a_run = true;
+                self.has_lost_the_record |= self.is_state_behind;
             }
         }
     }
@@ -304,29 +335,44 @@ impl Trial<'_> {
         self.tally.add(what, 1);
     }
 
-    /// The member and the stage of each event of one kind.
-    fn events(&self, kind: &str) -> impl Iterator<Item = (String, String)> {
+    /// The target of the run with this name or id.
+    fn target(&self, run: &Value) -> &'static str {
+        let is_own =
+            |it: &&str| run.to_string().contains(&format!("test-{}-", it.replace('.', "-")));
+        self.way.targets.iter().copied().find(is_own).unwrap_or(self.way.targets[0])
+    }
+
+    /// The target, the member and the stage of each event of one kind.
+    fn events(&self, kind: &str) -> impl Iterator<Item = (&'static str, String, String)> {
         let text = |value: &Value| value.as_str().expect("a name").to_owned();
         let events = self.emulator.events().into_iter().filter(move |it| it["event"] == kind);
-        events.map(move |it| (text(&it["member"]), text(&it["stage"])))
+        events.map(move |it| (self.target(&it["run"]), text(&it["member"]), text(&it["stage"])))
     }
 
     fn assert_nothing_unasked(&self) {
         let story = &self.story;
-        let is_open = |stage: &str| !GATED_STAGES.contains(&stage) || self.approved.contains(stage);
+        let is_open = |target, stage: &str| {
+            GATED_STAGES.iter().all(|it| *it != stage || self.approved.contains(&(target, it)))
+        };
         let mut upgraded = BTreeSet::new();
-        for (member, stage) in self.events("started") {
+        for (target, member, stage) in self.events("started") {
             assert!(
                 STAGES.contains(&(&member, &stage)),
                 "{member} is upgraded in {stage}\n{story}"
             );
-            assert!(is_open(&stage), "{member} is upgraded with no approval\n{story}");
-            assert!(upgraded.insert(member.clone()), "{member} is upgraded twice\n{story}");
+            assert!(is_open(target, &stage), "{member} is upgraded with no approval\n{story}");
+            assert!(
+                upgraded.insert((target, member.clone())),
+                "{member} is upgraded twice\n{story}"
+            );
         }
         for gate in self.emulator.list("gates").iter().map(|gate| &gate["properties"]) {
             let stage = gate["target"]["updateRunProperties"]["stage"].as_str().expect("a stage");
-            let is_passed = gate["state"] == "Completed";
-            assert!(is_open(stage) || !is_passed, "{stage} is passed with no approval\n{story}");
+            let is_allowed = is_open(self.target(&gate["target"]["id"]), stage);
+            assert!(
+                is_allowed || gate["state"] != "Completed",
+                "{stage} is passed with no approval\n{story}"
+            );
         }
     }
 }

@@ -1,10 +1,11 @@
 //! Each way of writing a gated upgrade, put through the same [`rollout`] chaos.
 
-use super::rollout::{self, Request};
+use super::rollout::{self, Request, Way};
 
 #[test]
 fn a_run_upgrades_nothing_unasked() {
-    rollout::assert_survives("chaos in a run", run_and_approvals);
+    let way = Way { config: run_and_approvals, targets: &["may"], can_pause: false };
+    rollout::assert_survives("chaos in a run", way);
 }
 
 fn run_and_approvals(request: &Request) -> String {
@@ -19,10 +20,11 @@ fn run_and_approvals(request: &Request) -> String {
         }
         resource "aksfleet_update_run_execution" "test" {
           update_run_id = aksfleet_update_run.test.id
+          triggers      = { stops = STOPS }
         }"#
-    .to_owned();
+    .replace("STOPS", &request.stops.to_string());
     let mut previous = "aksfleet_update_run_execution.test".to_owned();
-    for stage in request.approved {
+    for (_, stage) in &request.approved {
         config += &format!(
             r#"
             resource "aksfleet_gate_approval" "{stage}" {{
@@ -37,24 +39,33 @@ fn run_and_approvals(request: &Request) -> String {
 }
 
 #[test]
-fn an_upgrade_upgrades_nothing_unasked() {
-    rollout::assert_survives("chaos in an upgrade", upgrade);
+fn an_upgrade_of_node_images_upgrades_nothing_unasked() {
+    let config = |request: &Request| upgrade(r#"revision = "may""#, request);
+    let way = Way { config, targets: &["may"], can_pause: true };
+    rollout::assert_survives("chaos in an upgrade of node images", way);
 }
 
-fn upgrade(request: &Request) -> String {
-    let approve = |stage| {
-        format!("approve {{\ntarget = \"may\"\nstage = {stage:?}\ntiming = \"Before\"\n}}\n")
+#[test]
+fn an_upgrade_of_two_hops_upgrades_nothing_unasked() {
+    let config = |request: &Request| upgrade(r#"kubernetes_version = "1.34""#, request);
+    let way = Way { config, targets: &["1.33", "1.34"], can_pause: true };
+    rollout::assert_survives("chaos in an upgrade of two hops", way);
+}
+
+fn upgrade(wanted: &str, Request { approved, stops, is_paused }: &Request) -> String {
+    let approve = |(target, stage): &(&str, &str)| {
+        format!("approve {{\ntarget = {target:?}\nstage = {stage:?}\ntiming = \"Before\"\n}}\n")
     };
     format!(
         r#"resource "aksfleet_upgrade" "test" {{
           name                        = "test"
           kubernetes_fleet_manager_id = local.fleet_id
           fleet_update_strategy_id    = aksfleet_update_strategy.test.id
-          revision                    = "may"
-          triggers                    = {{ stops = {} }}
+          paused                      = {is_paused}
+          triggers                    = {{ stops = {stops} }}
+          {wanted}
           {}
         }}"#,
-        request.stops,
-        String::from_iter(request.approved.iter().map(approve))
+        String::from_iter(approved.iter().map(approve))
     )
 }

@@ -45,6 +45,32 @@ fn every_member_is_listed_with_what_it_runs_or_why_that_is_unknown() {
 }
 
 #[test]
+fn a_cluster_whose_upgrade_has_failed_is_not_counted_at_the_version_that_it_shows() {
+    let scenario = fleet_of(2)
+        + "upgrade_ms = 5\nclusters = [{ name = '*-1', upgrade_error = 'Drain failed' }]";
+    let Some((emulator, tf)) = in_process::on_emulator(&scenario) else { return };
+    let update = json!({ "upgrade": { "type": "Full", "kubernetesVersion": "1.33.2" } });
+    emulator.put("updateRuns/test", json!({ "properties": { "managedClusterUpdate": update } }));
+    emulator.post("updateRuns/test/start", Value::Null);
+    emulator.wait_until("updateRuns/test", "/properties/status/status/state", "Failed");
+    tf.config(INVENTORY).append(
+        r#"data "aksfleet_upgrade_readiness" "test" {
+          kubernetes_fleet_manager_id = local.fleet_id
+          kubernetes_version          = "1.33"
+        }"#,
+    );
+    tf.apply();
+
+    let state = tf.attributes(ADDRESS);
+    assert_eq!(each(&state["members"], "kubernetes_version"), json!(["1.33.2", "1.33.2"]));
+    assert_eq!(state["versions"], json!({ "1.33.2": ["m0"] }));
+    assert_eq!(state["half_upgraded_members"], json!(["m1"]));
+    let readiness = tf.attributes("data.aksfleet_upgrade_readiness.test")["members"].take();
+    assert!(readiness[1].to_string().contains("half_upgraded"), "{readiness}");
+    assert!(!readiness[0].to_string().contains("half_upgraded"), "{readiness}");
+}
+
+#[test]
 fn an_inventory_after_an_upgrade_in_the_same_apply_shows_it() {
     let Some((_emulator, tf)) = in_process::on_emulator(&(fleet_of(1) + "upgrade_ms = 10")) else {
         return;

@@ -78,6 +78,8 @@ fn start_stop_skip_and_approve_report_each_stage_and_cluster() {
     invoke(&tf, "approve_gate").assert_failure().assert_error("was stopped");
     assert_eq!((emulator.posts("stop"), emulator.approvals()), (1, 0));
 
+    invoke(&tf, "start_update_run").assert_success().assert_warning("stays stopped");
+    add(&tf, "start", "resume_stopped = true");
     invoke(&tf, "start_update_run").assert_success().assert_warning("is to be resumed");
     let output = invoke(&tf, "approve_gate").assert_success();
     assert_progress(&output, &[r#"stage "second" is Completed"#, "the run is Completed"]);

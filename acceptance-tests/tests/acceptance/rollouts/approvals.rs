@@ -172,7 +172,7 @@ fn a_position_must_have_one_gate_that_the_run_reaches() {
 }
 
 #[test]
-fn a_failure_after_the_gate_is_resumed_and_a_new_run_is_approved_anew() {
+fn a_failure_after_the_gate_is_resumed_and_a_new_run_needs_a_new_approval() {
     let Some((emulator, tf)) = executed("") else { return };
     add(&tf, "second", GATE).append(&approval("board", EXECUTION, "second", "Before"));
     emulator.set_cluster("c4", r#"upgrade_error = "Out of quota""#);
@@ -184,8 +184,11 @@ fn a_failure_after_the_gate_is_resumed_and_a_new_run_is_approved_anew() {
     assert_eq!((emulator.approvals(), emulator.upgraded()), (1, EVERYONE.into()));
 
     let plan = tf.edit("1.33.2", "1.34.2").plan();
-    plan.assert_warning("approval carries over to another run");
+    plan.assert_warning("An approval does not count for the new run").and("-replace");
     plan.apply();
+    tf.assert_no_changes().assert_warning("An approval does not count for the new run");
+    assert_eq!((emulator.approvals(), emulator.members_that("completed").len()), (1, 8));
+    tf.apply_with(&["-replace", APPROVAL]);
     assert_eq!((emulator.approvals(), emulator.members_that("completed").len()), (2, 12));
 }
 

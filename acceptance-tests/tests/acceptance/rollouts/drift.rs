@@ -38,6 +38,8 @@ fn a_deleted_run_is_not_made_again_until_it_has_a_new_name() {
     assert_nothing_started(&emulator);
 
     rename_run(&tf, "again").apply();
+    assert_eq!((emulator.upgraded(), emulator.approvals()), ("m0 m3".into(), 1));
+    tf.apply_with(&["-replace", "aksfleet_gate_approval.board"]);
     assert_eq!(emulator.upgraded(), EVERYONE);
     tf.destroy();
 }
@@ -54,9 +56,9 @@ fn a_run_that_was_never_seen_started_is_written_again_but_not_started_again() {
     assert_nothing_started(&emulator);
 
     let plan = tf.edit("1.33.2", "1.33.0").plan();
-    plan.assert_warning("approval carries over");
+    plan.assert_warning("An approval does not count for the new run");
     plan.apply();
-    assert_eq!(emulator.upgraded(), EVERYONE);
+    assert_eq!((emulator.upgraded(), emulator.approvals()), ("m0 m3".into(), 1));
 }
 
 #[test]
@@ -115,7 +117,7 @@ fn a_renamed_strategy_or_edited_stages_leave_a_completed_run_alone() {
     tf.edit("fleet_update_strategy_id = aksfleet_update_strategy.test.id", stage).converge();
     assert_nothing_started(&emulator);
 
-    tf.edit("1.33.2", "1.33.0").apply();
+    tf.edit("1.33.2", "1.33.0").apply_with(&["-replace", "aksfleet_gate_approval.board"]);
     assert_eq!(emulator.upgraded(), "m1 m4");
 }
 

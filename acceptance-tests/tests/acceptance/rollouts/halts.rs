@@ -60,8 +60,9 @@ fn a_later_failure_alone_plans_a_resume_and_a_skip_gets_past_it() {
 }
 
 #[test]
-fn a_stop_while_we_wait_is_an_error_and_shows_in_the_plan_that_resumes() {
+fn with_resume_stopped_a_stop_is_an_error_and_shows_in_the_plan_that_resumes() {
     let Some((emulator, tf)) = executed_on_cli("") else { return };
+    add(&tf, "execution", "resume_stopped = true");
     let apply = apply_until_upgrade_of("m3", &emulator, &tf);
     emulator.stop_by_hand();
     apply.wait().assert_failure().assert_error("was stopped");
@@ -78,7 +79,7 @@ fn a_stop_while_we_wait_is_an_error_and_shows_in_the_plan_that_resumes() {
 fn no_plan_from_before_a_stop_undoes_it() {
     let Some((emulator, tf)) = executed("") else { return };
     emulator.hold("upgrade", "*/m0");
-    add(&tf, "execution", r#"wait_for = "started""#).apply();
+    add(&tf, "execution", "wait_for = \"started\"\nresume_stopped = true").apply();
     let refused = |plan: Plan<'_>| {
         emulator.stop_by_hand();
         plan.try_apply().assert_failure().assert_error("was stopped").and("left the run as it is");
@@ -122,9 +123,9 @@ fn failed_members_in_a_completed_run_are_an_error_unless_allowed() {
 }
 
 #[test]
-fn without_resume_stopped_a_stop_holds_until_the_triggers_change() {
+fn a_stop_holds_until_the_triggers_change() {
     let Some((emulator, tf)) = executed("") else { return };
-    add(&tf, "execution", "resume_stopped = false\ntriggers = { go = 1 }");
+    add(&tf, "execution", "triggers = { go = 1 }");
     let apply = apply_until_upgrade_of("m0", &emulator, &tf);
     emulator.stop_by_hand();
     apply.wait().assert_success().assert_warning("stays stopped").and("triggers");
@@ -141,7 +142,7 @@ fn without_resume_stopped_a_stop_holds_until_the_triggers_change() {
 #[test]
 fn with_create_before_destroy_the_next_apply_resumes_too() {
     let Some((emulator, tf)) = executed_on_cli("") else { return };
-    add(&tf, "execution", "lifecycle { create_before_destroy = true }");
+    add(&tf, "execution", "resume_stopped = true\nlifecycle { create_before_destroy = true }");
     let apply = apply_until_upgrade_of("m0", &emulator, &tf);
     emulator.stop_by_hand();
     apply.wait().assert_failure().assert_error("resumes the run");

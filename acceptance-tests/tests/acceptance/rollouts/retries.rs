@@ -38,7 +38,7 @@ fn a_run_that_is_stopped_while_its_approval_is_retried_keeps_its_gate() {
     output.assert_failure().assert_error("was stopped").and("was not approved");
     assert_eq!(emulator.list("gates")[0]["properties"]["state"], "Pending");
 
-    tf.converge();
+    add(&tf, "execution", "triggers = { go = 1 }").converge();
     assert_eq!(emulator.upgraded(), EVERYONE);
 }
 

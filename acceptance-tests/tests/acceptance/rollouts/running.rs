@@ -130,10 +130,10 @@ fn a_run_that_is_replaced_under_its_name_is_executed_again() {
     let Some((emulator, tf)) = executed("") else { return };
     tf.apply();
     let run = ("aksfleet_update_run.test", Action::Replace);
-    tf.edit("1.33.2", "1.34.2").plan().assert_changes(&[run, (EXECUTION, Action::Replace)]).apply();
+    tf.edit("1.33.2", "1.34.2").plan().assert_changes(&[run, (EXECUTION, Action::Update)]).apply();
     assert_eq!(emulator.members_that("completed").len(), 12);
 
-    tf.plan_with(&["-replace", run.0]).assert_changes(&[run, (EXECUTION, Action::Replace)]).apply();
+    tf.plan_with(&["-replace", run.0]).assert_changes(&[run, (EXECUTION, Action::Update)]).apply();
     assert_eq!(emulator.posts("start"), 3);
     assert_eq!(tf.attributes(EXECUTION)["skipped_members"].as_array().unwrap().len(), 6);
 

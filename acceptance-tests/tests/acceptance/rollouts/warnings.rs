@@ -82,7 +82,7 @@ fn the_plan_names_the_clusters_on_which_a_run_is_doomed() {
 }
 
 #[test]
-fn a_skip_that_carries_over_to_the_next_run_is_named() {
+fn a_skip_does_not_count_for_the_next_run() {
     let Some((emulator, tf)) = executed("") else { return };
     add(&tf, "execution", &skip("Member", "m4"))
         .edit("1.33.2", "1.33.0")
@@ -90,10 +90,15 @@ fn a_skip_that_carries_over_to_the_next_run_is_named() {
         .assert_no_warnings();
     emulator.control("DELETE", "events", Value::Null);
     let plan = rename_run(&tf, "next").edit("1.33.0", "1.33.2").plan();
-    plan.assert_warning("A skip carries over").and(r#"member "m4""#);
-
-    tf.edit(&skip("Member", "m4"), "").apply().assert_no_warnings();
+    plan.assert_warning("A skip does not count for the new run").and(r#"member "m4""#);
+    plan.apply();
     assert_eq!(emulator.upgraded(), EVERYONE);
+
+    // As the warning advises.
+    tf.edit(&skip("Member", "m4"), "").apply();
+    emulator.a_month_passes();
+    add(&tf, "execution", &skip("Member", "m4")).edit(r#""next""#, r#""last""#).apply();
+    assert_eq!(emulator.upgraded(), "m0 m1 m2 m3 m5");
 }
 
 #[test]

@@ -31,11 +31,10 @@ fn the_state_of_every_schema_version_opens_whole_and_plans_nothing() {
         for resource in resources {
             let (kind, written) = (resource["type"].as_str().unwrap(), &resource["instances"][0]);
             let opened = plan.after(&format!("{kind}.test"));
-            assert_eq!(opened["id"], written["attributes"]["id"]);
-            if written["schema_version"] == versions[kind] {
-                assert_holds(opened, &written["attributes"]);
-            }
+            assert_holds(opened, &written["attributes"]);
         }
+        // Version 0 lacks this, so only the upgrade of its state can have made it a map.
+        assert!(plan.after("aksfleet_upgrade.test")["stage_progress"].is_object());
     }
 }
 

@@ -17,6 +17,9 @@ use crate::settings::Settings;
 
 const UPGRADE_SECONDS: f64 = 600.0;
 
+/// The code and the message of an error.
+type Obstacle = (&'static str, String);
+
 /// What a run makes of its clusters.
 #[derive(Clone)]
 pub struct Target {
@@ -72,8 +75,8 @@ impl Target {
         }
     }
 
-    /// The code and message of what keeps a cluster from this target.
-    fn obstacle(&self, cluster: &Traits, settings: &Settings) -> Option<(&'static str, String)> {
+    /// Why AKS does not even begin to take a cluster to this target.
+    fn refusal(&self, cluster: &Traits, settings: &Settings) -> Option<Obstacle> {
         let current = &cluster.kubernetes_version;
         let is_refused = |version: &&String| {
             let takes_any = settings.rules.upgrade_to_any_version && cluster.upgrades.is_none();
@@ -87,8 +90,6 @@ impl Target {
         } else if cluster.node_auto_provisioning && self.touches_nodes {
             let message = "With node auto-provisioning, only the control plane can be upgraded.";
             Some(("OperationNotAllowed", message.into()))
-        } else if !cluster.upgrade_error.is_empty() {
-            Some(("UpgradeFailed", cluster.upgrade_error.clone()))
         } else {
             let version = self.version.as_ref().filter(is_refused)?;
             Some((
@@ -118,7 +119,7 @@ pub struct Upgrade {
     run: RunKey,
     member: String,
     cluster: ClusterId,
-    target: Target,
+    refusal: Option<Obstacle>,
 }
 
 impl Upgrade {
@@ -141,7 +142,9 @@ impl Member {
             self.message = Some("Waiting for the version to reach the cluster's region.".into());
             return;
         };
-        if target.is_reached_by(&cluster.traits) {
+        let needs_repair = cluster.traits.provisioning_state == "Failed"
+            && !arm.settings.rules.skip_failed_clusters;
+        if target.is_reached_by(&cluster.traits) && !needs_repair {
             self.progress.end(State::Skipped, arm.clock.now());
             self.message = Some("The cluster is at the target version already.".into());
             return arm.record("skipped", run, self, place);
@@ -151,6 +154,11 @@ impl Member {
             self.message = Some("Waiting for the cluster's maintenance window to open.".into());
             return;
         }
+        // AKS shows the new versions and images as soon as it has accepted an upgrade.
+        let refusal = target.refusal(&cluster.traits, &arm.settings);
+        if refusal.is_none() {
+            target.apply_to(&mut cluster.traits);
+        }
         cluster.upgrades_under_way += 1;
         let fixed = cluster.traits.upgrade_ms.or(arm.settings.upgrade_ms);
         let time =
@@ -159,7 +167,7 @@ impl Member {
             run: (*run).clone(),
             member: self.name.clone(),
             cluster: self.cluster.clone(),
-            target,
+            refusal,
         };
         arm.clock.schedule(time, Timer::Upgrade(Box::new(upgrade)));
         self.progress.begin(State::Running, arm.clock.now());
@@ -175,7 +183,7 @@ impl Member {
 }
 
 impl Run {
-    fn end_member(&mut self, arm: &mut Arm, name: &str, obstacle: Option<(&str, String)>) {
+    fn end_member(&mut self, arm: &mut Arm, name: &str, obstacle: Option<Obstacle>) {
         for stage in self.stages.iter_mut().filter(|stage| stage.scope.progress.is_under_way()) {
             let in_stage = stage.count(State::Running).saturating_sub(1);
             for group in &mut stage.groups {
@@ -207,10 +215,17 @@ impl Arm {
     pub(in crate::arm) fn end_upgrade(&mut self, upgrade: &Upgrade) {
         let cluster = self.clusters.get(&upgrade.cluster);
         cluster.upgrades_under_way = cluster.upgrades_under_way.saturating_sub(1);
-        let obstacle = upgrade.target.obstacle(&cluster.traits, &self.settings);
-        if obstacle.is_none() {
-            upgrade.target.apply_to(&mut cluster.traits);
+        let traits = &mut cluster.traits;
+        let failure = match traits.access {
+            Access::Missing => Some(("ResourceNotFound", "The cluster was deleted.".into())),
+            _ if traits.upgrade_error.is_empty() => None,
+            _ => Some(("UpgradeFailed", traits.upgrade_error.clone())),
+        };
+        if upgrade.refusal.is_none() {
+            traits.provisioning_state =
+                if failure.is_some() { "Failed" } else { "Succeeded" }.into();
         }
+        let obstacle = upgrade.refusal.clone().or(failure);
         self.wake_run(&upgrade.run, |run, arm| run.end_member(arm, &upgrade.member, obstacle));
     }
 }

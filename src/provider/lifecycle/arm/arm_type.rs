@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 use super::{ArmState, Deletion, ResourcePlan};
 use crate::arm::{Error, ResourceId};
 use crate::plugin::{Diagnostic, Diagnostics, Value};
-use crate::provider::lifecycle::shell::Call;
+use crate::provider::lifecycle::shell::{Call, StateUpgrade};
 use crate::provider::schema::{Attribute, Fields, Text};
 use crate::provider::session::pending::MemberCall;
 use crate::provider::session::{Azure, Session};
@@ -38,6 +38,12 @@ pub trait ArmType: Send + Sync + 'static {
 
     /// Its fields, other than `id`, `name`, the parent, `provisioning_state` and `timeouts`.
     fn fields(&self) -> Fields;
+
+    /// As
+    /// [`ResourceType::state_upgrades`](crate::provider::lifecycle::ResourceType::state_upgrades).
+    fn state_upgrades(&self) -> &'static [StateUpgrade] {
+        &[]
+    }
 
     /// What to hold for as long as the CLI waits for a call about such an object.
     fn during_call<'a>(&self, _session: &'a Session) -> Option<MemberCall<'a>> {
@@ -117,6 +123,11 @@ pub trait ArmType: Send + Sync + 'static {
         _attempts: u32,
     ) -> Result<(), Error> {
         Err(error)
+    }
+
+    /// Whether what the object refers to is known not to exist, so that no wait will find it.
+    async fn lacks_dependency(&self, _azure: &Azure<'_>, _planned: &Value) -> bool {
+        false
     }
 
     /// Does what a finished PUT has left undone, and returns the object as it then is.

@@ -80,11 +80,17 @@ impl Creation<'_> {
     }
 
     async fn send(&self) -> Result<Accepted, Setback> {
-        let mut attempts = 0;
+        let (mut attempts, mut retry) = (0, self.azure.arm.retry(&self.azure.deadline));
+        let refused = |error| Setback::Refused(failed_to("create", &self.id)(error));
         loop {
             attempts += 1;
-            match self.azure.arm.write(self.put(&Json::Null), &self.azure.deadline).await {
+            let put = self.put(&Json::Null).fail_if_dependency_is_missing();
+            match self.azure.arm.write(put, &self.azure.deadline).await {
                 Ok(accepted) => return Ok(accepted),
+                Err(WriteError { error, .. }) if error.is_missing_dependency() => {
+                    let error = self.unless_hopeless(error).await.map_err(refused)?;
+                    retry.back_off(error).await.map_err(refused)?;
+                }
                 Err(WriteError { error, may_have_applied: true }) => {
                     let body = Some(self.recognise(error).await?);
                     return Ok(Accepted { body, operation: None });
@@ -92,10 +98,18 @@ impl Creation<'_> {
                 Err(WriteError { error, .. }) if error.is_precondition_failed() => {
                     return Err(Setback::Refused(self.already_exists.clone()));
                 }
-                Err(WriteError { error, .. }) => (self.outwait(error, attempts).await)
-                    .map_err(|error| Setback::Refused(failed_to("create", &self.id)(error)))?,
+                Err(WriteError { error, .. }) => {
+                    self.outwait(error, attempts).await.map_err(refused)?
+                }
             }
         }
+    }
+
+    /// Fails with an error that no wait can end, and gives back any other.
+    async fn unless_hopeless(&self, error: Error) -> Result<Error, Error> {
+        let is_hopeless = error.is_missing_dependency()
+            && self.objects.rules.lacks_dependency(&self.azure, &self.planned.value).await;
+        if is_hopeless { Err(error) } else { Ok(error) }
     }
 
     async fn outwait(&self, error: Error, attempts: u32) -> Result<(), Error> {
@@ -128,7 +142,8 @@ impl Creation<'_> {
         let mut attempts = 0;
         while let Err(error) = outcome {
             attempts += 1;
-            if let Err(error) = retry.back_off_on_conflict(error).await {
+            if let Err(error) = retry.back_off_on_conflict(self.unless_hopeless(error).await?).await
+            {
                 self.outwait(error, attempts).await?;
             }
             outcome = self.send_again().await;

@@ -22,7 +22,7 @@ pub use arm_type::{ArmType, Definition, Parent};
 pub use common::{error, force_destroy, is_forced, last_operation_error, metadata};
 pub use delete::Deletion;
 pub use private::{ArmState, PrivateState};
-pub use provisioning::{Busy, VISIBILITY_LAG, find_at_rest, find_new, finish_put};
+pub use provisioning::{Busy, VISIBILITY_LAG, find_at_rest, find_new};
 
 use crate::plugin::Provider;
 use crate::provider::lifecycle::shell;

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
 use super::provisioning::VISIBILITY_LAG;
-use crate::plugin::Value;
-use crate::provider::lifecycle::shell::State;
+use crate::plugin::{Diagnostic, Value};
+use crate::provider::lifecycle::shell::{State, undecodable};
 use crate::provider::schema::Fields;
 
 /// How long a request that was never confirmed may take to show an effect.
@@ -72,8 +72,8 @@ struct Filled {
 
 impl PrivateState {
     /// What the object's own type keeps here, or the default if it has kept nothing yet.
-    pub fn own<T: Default + DeserializeOwned>(&self) -> T {
-        T::deserialize(&self.own).unwrap_or_default()
+    pub fn own<T: Default + DeserializeOwned>(&self) -> Result<T, Diagnostic> {
+        Option::deserialize(&self.own).map(Option::unwrap_or_default).map_err(undecodable)
     }
 
     pub fn set_own(&mut self, own: impl Serialize) {
@@ -95,7 +95,8 @@ impl PrivateState {
         Self { unread: true, from_azurerm, ..Self::default() }
     }
 
-    /// The private state after a refresh. A move is noted for the refresh that follows it, and no longer.
+    /// The private state after a refresh. A move is noted for the refresh that follows it, and no
+    /// longer.
     pub fn after_read(self) -> Self {
         Self {
             from_azurerm: self.from_azurerm && self.unread,

@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 use super::objects::Objects;
 use super::{ArmState, PrivateState, ResourcePlan};
 use crate::plugin::{Diagnostic, Diagnostics, Failure, Value};
-use crate::provider::lifecycle::shell::{Call, ResourceType};
+use crate::provider::lifecycle::shell::{Call, ResourceType, StateUpgrade};
 use crate::provider::schema::{Fields, Timeout, ids};
 use crate::provider::session::Session;
 
@@ -24,6 +24,10 @@ impl ResourceType for Arc<Objects> {
 
     fn fields(&self) -> Fields {
         self.fields.clone().without(Timeout::BLOCK.name)
+    }
+
+    fn state_upgrades(&self) -> &'static [StateUpgrade] {
+        self.rules.state_upgrades()
     }
 
     fn place(&self, value: &Value) -> Option<String> {

@@ -6,6 +6,6 @@ mod serve;
 mod state;
 
 pub use plan::ResourcePlan;
-pub use resource_type::{Call, ResourceType};
-pub use serve::serve;
+pub use resource_type::{Call, ResourceType, StateUpgrade, import_block};
+pub use serve::{RECOVERY, UNREADABLE_PRIVATE, serve, undecodable};
 pub use state::State;

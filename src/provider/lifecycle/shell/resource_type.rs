@@ -1,5 +1,7 @@
 //! What one type of resource has to say for itself, whatever service is behind it.
 
+use std::fmt::Display;
+
 use async_trait::async_trait;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -10,10 +12,12 @@ use crate::plugin::{Diagnostic, Diagnostics, Failure, Value};
 use crate::provider::schema::{Fields, Timeout};
 use crate::provider::session::{Azure, Session};
 
+pub type StateUpgrade = fn(Json) -> Json;
+
 /// A type of managed resource, for [`serve`](super::serve).
 #[async_trait]
 pub trait ResourceType: Send + Sync + 'static {
-    /// A struct, or `()`. A private state that cannot be read counts as the default.
+    /// A struct, or `()`. An empty private state is the default.
     type Private: Clone + Default + Serialize + DeserializeOwned + Send + Sync;
 
     /// The operations in its `timeouts` block, with their defaults.
@@ -21,6 +25,18 @@ pub trait ResourceType: Send + Sync + 'static {
 
     /// Whether `id` is also the resource's identity.
     const HAS_IDENTITY: bool = false;
+
+    /// Each rewrites the attributes of one schema version as those of the next, so their number is
+    /// the present version.
+    fn state_upgrades(&self) -> &'static [StateUpgrade] {
+        &[]
+    }
+
+    /// What stands in for a private state that cannot be decoded, which then stays in state as it
+    /// is. Without this, every call on such a resource is an error.
+    fn unreadable_private() -> Option<Self::Private> {
+        None
+    }
 
     /// What the resource is for, in Markdown.
     fn description(&self) -> &str;
@@ -119,8 +135,12 @@ pub struct Call<'a> {
 }
 
 impl Call<'_> {
-    /// The block that adopts an existing object, as a paragraph of an error.
-    pub fn import_block(&self, id: impl std::fmt::Display) -> String {
-        format!("  import {{\n    to = {}.<name>\n    id = \"{id}\"\n  }}", self.type_name)
+    pub fn import_block(&self, id: impl Display) -> String {
+        import_block(self.type_name, id)
     }
+}
+
+/// The block that adopts an existing object, as a paragraph of an error.
+pub fn import_block(type_name: &str, id: impl Display) -> String {
+    format!("  import {{\n    to = {type_name}.<name>\n    id = \"{id}\"\n  }}")
 }

@@ -6,13 +6,36 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use serde_json::Value as Json;
 
-use super::{Call, ResourcePlan, ResourceType, State};
+use super::{Call, ResourcePlan, ResourceType, State, state};
 use crate::plugin::{Diagnostic, Diagnostics, Failure, Plan, Provider, Resource, Stored, Value};
 use crate::provider::schema::{Declared, Fields, Timeout};
 use crate::provider::session::Session;
 
 const STORED_TIMEOUT: &str = "A refresh goes by the timeouts block as it was last applied. To put \
     a longer read timeout in force, apply once with -refresh=false.";
+
+pub const UNREADABLE_PRIVATE: &str = "The resource's private state cannot be read";
+
+pub const RECOVERY: &str = "If a later release of the provider wrote it, use that release. If it \
+    is damaged, restore an earlier version of the state, or run `terraform state rm` on this \
+    resource and then import it.";
+
+pub fn undecodable(error: serde_json::Error) -> Diagnostic {
+    Diagnostic::error(UNREADABLE_PRIVATE, format!("It cannot be decoded: {error}.")).and(RECOVERY)
+}
+
+type Decoded<P> = (State<P>, Unreadable);
+
+/// A private state that could not be decoded, if there is one.
+struct Unreadable(Option<Vec<u8>>);
+
+impl Unreadable {
+    /// A later release may be able to read it, so it is never overwritten.
+    fn kept_in(&self, stored: impl Into<Stored>) -> Stored {
+        let Stored { value, private } = stored.into();
+        Stored { value, private: self.0.clone().unwrap_or(private) }
+    }
+}
 
 /// Serves a type as the managed resource of this name.
 pub fn serve<T: ResourceType>(provider: &mut Provider<Session>, name: &str, inner: T) {
@@ -43,6 +66,16 @@ impl<T: ResourceType> Shell<T> {
         Ok(Call { session, azure, fields: &self.fields, warnings, type_name: &self.name })
     }
 
+    fn decode(&self, stored: &Stored) -> Result<Decoded<T::Private>, Diagnostic> {
+        let error = match State::decode(stored) {
+            Ok(state) => return Ok((state, Unreadable(None))),
+            Err(error) => error,
+        };
+        let private = T::unreadable_private().ok_or_else(|| undecodable(error))?;
+        let state = State { value: stored.value.clone(), private };
+        Ok((state, Unreadable(Some(stored.private.clone()))))
+    }
+
     fn take_unplanned(&self, value: &Value) -> Option<State<T::Private>> {
         self.unplanned.lock().remove(&self.inner.place(value)?)
     }
@@ -60,6 +93,17 @@ impl<T: ResourceType> Declared for Shell<T> {
 
 #[async_trait]
 impl<T: ResourceType> Resource<Session> for Shell<T> {
+    fn version(&self) -> i64 {
+        self.inner.state_upgrades().len().try_into().unwrap_or(i64::MAX)
+    }
+
+    fn upgrade(&self, version: i64, state: Json) -> Json {
+        match usize::try_from(version).ok().and_then(|it| self.inner.state_upgrades().get(it)) {
+            Some(upgrade) => upgrade(state),
+            None => state,
+        }
+    }
+
     fn complete(&self, state: Value) -> Value {
         self.fields.completed(&state)
     }
@@ -75,7 +119,7 @@ impl<T: ResourceType> Resource<Session> for Shell<T> {
         report: &mut Diagnostics,
     ) -> Result<Option<Stored>, Diagnostic> {
         session.pending.note_refresh();
-        let prior = State::decode(prior);
+        let (prior, unreadable) = self.decode(prior)?;
         let current = if let Some(warning) = session.cannot_refresh() {
             report.push(warning);
             Some(prior)
@@ -88,7 +132,7 @@ impl<T: ResourceType> Resource<Session> for Shell<T> {
         let placed =
             current.as_ref().and_then(|it| Some((self.inner.place(&it.value)?, it.clone())));
         self.unplanned.lock().extend(placed);
-        Ok(current.map(Stored::from))
+        Ok(current.map(|it| unreadable.kept_in(it)))
     }
 
     async fn plan(
@@ -98,7 +142,7 @@ impl<T: ResourceType> Resource<Session> for Shell<T> {
         config: &Value,
         report: &mut Diagnostics,
     ) -> Result<Plan, Diagnostic> {
-        let (fields, prior) = (&self.fields, State::<T::Private>::decode(prior));
+        let (fields, (prior, unreadable)) = (&self.fields, self.decode(prior)?);
         let is_new = prior.value.is_null();
         let refreshed = self.take_unplanned(if is_new { config } else { &prior.value });
         let planned = fields.plan(config, &prior.value);
@@ -123,7 +167,7 @@ impl<T: ResourceType> Resource<Session> for Shell<T> {
             self.inner.plan_delete(session, &deleted, report).await?;
         }
         let planned = State { value: planned, private }.planned_after(&prior.private);
-        Ok(Plan { planned, replace })
+        Ok(Plan { planned: unreadable.kept_in(planned), replace })
     }
 
     async fn plan_delete(
@@ -133,7 +177,7 @@ impl<T: ResourceType> Resource<Session> for Shell<T> {
         report: &mut Diagnostics,
     ) -> Result<(), Diagnostic> {
         self.take_unplanned(&prior.value);
-        self.inner.plan_delete(session, &State::decode(prior), report).await
+        self.inner.plan_delete(session, &self.decode(prior)?.0, report).await
     }
 
     async fn create(
@@ -143,7 +187,7 @@ impl<T: ResourceType> Resource<Session> for Shell<T> {
         report: &mut Diagnostics,
     ) -> Result<Stored, Failure> {
         let mut call = self.call(session, Timeout::CREATE, &planned.value, report)?;
-        let outcome = self.inner.create(&mut call, &State::decode(planned)).await;
+        let outcome = self.inner.create(&mut call, &self.decode(planned)?.0).await;
         session.clusters.forget();
         Ok(outcome?.into())
     }
@@ -156,13 +200,13 @@ impl<T: ResourceType> Resource<Session> for Shell<T> {
         report: &mut Diagnostics,
     ) -> Result<Stored, Failure> {
         let mut call = self.call(session, Timeout::UPDATE, &planned.value, report)?;
-        let prior = State::before(planned, prior);
-        let outcome = self.inner.update(&mut call, &prior, &State::decode(planned)).await;
+        let stored = state::before(planned, prior);
+        let ((prior, _), (planned, unreadable)) = (self.decode(&stored)?, self.decode(planned)?);
+        let outcome = self.inner.update(&mut call, &prior, &planned).await;
         session.clusters.forget();
-        match outcome {
-            Err(Failure { diagnostic, remains: None }) => Err(Failure::leaving(prior, diagnostic)),
-            outcome => outcome.map(Stored::from),
-        }
+        outcome.map(|it| unreadable.kept_in(it)).map_err(|Failure { diagnostic, remains }| {
+            Failure::leaving(unreadable.kept_in(remains.map_or(stored, |it| *it)), diagnostic)
+        })
     }
 
     async fn delete(
@@ -172,7 +216,7 @@ impl<T: ResourceType> Resource<Session> for Shell<T> {
         report: &mut Diagnostics,
     ) -> Result<(), Diagnostic> {
         let mut call = self.call(session, Timeout::DELETE, &prior.value, report)?;
-        self.inner.delete(&mut call, &State::decode(prior)).await
+        self.inner.delete(&mut call, &self.decode(prior)?.0).await
     }
 
     async fn import(&self, session: &Session, id: &str) -> Result<Stored, Diagnostic> {

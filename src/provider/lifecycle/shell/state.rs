@@ -29,12 +29,15 @@ impl<P: Serialize> From<State<P>> for Stored {
 }
 
 impl<P: Default + Serialize + DeserializeOwned> State<P> {
-    pub(super) fn decode(stored: &Stored) -> Self {
-        let private = serde_json::from_slice(&stored.private).unwrap_or_default();
-        Self { value: stored.value.clone(), private }
+    pub(super) fn decode(stored: &Stored) -> Result<Self, serde_json::Error> {
+        let private = match &stored.private[..] {
+            [] => P::default(),
+            bytes => serde_json::from_slice(bytes)?,
+        };
+        Ok(Self { value: stored.value.clone(), private })
     }
 
-    /// This state as a plan, from which [`State::before`] can get `prior` back.
+    /// This state as a plan, from which [`before`] can get `prior` back.
     pub(super) fn planned_after(self, prior: &P) -> Stored {
         let (mut private, prior) = (json!(self.private), json!(prior));
         if let (true, Some(entries)) = (private != prior, private.as_object_mut()) {
@@ -42,13 +45,13 @@ impl<P: Default + Serialize + DeserializeOwned> State<P> {
         }
         Stored { value: self.value, private: encode(&private) }
     }
+}
 
-    /// The state that an update to `planned` starts from.
-    pub(super) fn before(planned: &Stored, prior: &Value) -> Self {
-        let private: Json = serde_json::from_slice(&planned.private).unwrap_or_default();
-        let private = P::deserialize(private.get(PRIOR).unwrap_or(&private)).unwrap_or_default();
-        Self { value: prior.clone(), private }
-    }
+/// What an update to `planned` starts from.
+pub(super) fn before(planned: &Stored, prior: &Value) -> Stored {
+    let private: Json = serde_json::from_slice(&planned.private).unwrap_or_default();
+    let private = private.get(PRIOR).map_or_else(|| planned.private.clone(), encode);
+    Stored { value: prior.clone(), private }
 }
 
 fn encode(private: &Json) -> Vec<u8> {
@@ -72,8 +75,11 @@ mod tests {
         for (before, after) in [(1, 2), (2, 2), (1, 0)] {
             let planned = State { value: Value::Null, private: Counter { count: after } };
             let planned = planned.planned_after(&Counter { count: before });
-            assert_eq!(State::<Counter>::decode(&planned).private.count, after);
-            assert_eq!(State::<Counter>::before(&planned, &Value::Null).private.count, before);
+            let count = |stored: &Stored| State::<Counter>::decode(stored).unwrap().private.count;
+            assert_eq!(
+                (count(&super::before(&planned, &Value::Null)), count(&planned)),
+                (before, after)
+            );
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::run_status::{self, STATE};
 use crate::fleet::keyword::Keyword;
-use crate::fleet::run::{Gate, Run, RunMember};
+use crate::fleet::run::{Gate, Run, State};
 use crate::plugin::Value;
 use crate::provider::schema::formats::AnyText;
 use crate::provider::schema::ids::ID;
@@ -40,13 +40,13 @@ pub fn failed_members() -> Field {
 /// Sets the [`fields`] in a resource's state.
 pub fn export(run: &Run, state: &mut Value) {
     STATE.set(state, run.state().as_str());
-    FAILED_MEMBERS.set(state, Value::list(names(run.failed_members())));
-    SKIPPED_MEMBERS.set(state, Value::list(names(run.skipped_members())));
+    FAILED_MEMBERS.set(state, Value::list(names(run, State::Failed)));
+    SKIPPED_MEMBERS.set(state, Value::list(names(run, State::Skipped)));
     PENDING_GATES.set(state, Value::list(run.open_gates().map(|it| Value::object(gate(it)))));
 }
 
-pub fn names(members: Vec<RunMember>) -> Vec<String> {
-    let mut names: Vec<_> = members.into_iter().map(|member| member.name).collect();
+fn names(run: &Run, state: State) -> Vec<&str> {
+    let mut names: Vec<_> = run.members_in(state).map(|member| member.name.as_str()).collect();
     names.sort();
     names
 }

@@ -1,39 +1,37 @@
-//! The fields of `aksfleet_upgrade`, and the readers of its arguments.
+//! The fields of `aksfleet_upgrade`.
 
-use std::time::Duration;
-
-use serde_json::{Value as Json, json};
-
-use super::directives;
-use crate::fleet::Version;
-use crate::fleet::rollout::{DEFAULT_NAME, Strategy};
-use crate::fleet::run::Run;
-use crate::fleet::upgrade::{Changes, Request};
 use crate::plugin::Value;
+use crate::provider::rollouts::blocks::arguments::{self, SKIP, TRIGGERS};
 use crate::provider::rollouts::blocks::cluster_update::VERSION;
-use crate::provider::rollouts::blocks::progress::{self, PENDING_GATES, TYPE};
+use crate::provider::rollouts::blocks::progress::{self, PENDING_GATES, SKIPPED_MEMBERS, TYPE};
 use crate::provider::rollouts::blocks::run_status::STATE;
+use crate::provider::rollouts::blocks::scope::GUARANTEE;
 use crate::provider::rollouts::blocks::stages;
-use crate::provider::rollouts::run::arguments::{self, TRIGGERS};
-use crate::provider::rollouts::run::scope::GUARANTEE;
-use crate::provider::schema::formats::{AnyText, ArmId, KUBERNETES_VERSION, Name, OneOf, Parsed};
+use crate::provider::schema::formats::{
+    AnyText, ArmId, KUBERNETES_VERSION, Length, Name, OneOf, Parsed,
+};
 use crate::provider::schema::ids::{self, FLEET_ID, ID, NAME};
 use crate::provider::schema::{
-    Attribute, Block, BlockDiagnostics, Blocks, DURATION, Field, Fields, Flag, Text, TextMap,
-    Texts, duration,
+    Attribute, Block, BlockDiagnostics, Blocks, DURATION, Field, Fields, Flag, Int, Text, TextMap,
+    Texts,
 };
 
 pub const REVISION: Attribute<Text> = Attribute::new("revision");
 pub const CONTROL_PLANE_ONLY: Attribute<Flag> = Attribute::new("control_plane_only");
 pub const PAUSED: Attribute<Flag> = Attribute::new("paused");
-const IMAGES: Attribute<Block> = Attribute::new("node_image_selection");
-const ON_BLOCKED: Attribute<Text> = Attribute::new("on_blocked");
-const MAX_WAIT: Attribute<Text> = Attribute::new("max_wait");
+pub const IMAGES: Attribute<Block> = Attribute::new("node_image_selection");
+pub const ON_BLOCKED: Attribute<Text> = Attribute::new("on_blocked");
+pub const MAX_WAIT: Attribute<Text> = Attribute::new("max_wait");
+pub const MAX_RETRIES: Attribute<Int> = Attribute::new("max_retries");
+pub const APPROVE: Attribute<Blocks> = Attribute::new("approve");
+pub const TARGET: Attribute<Text> = Attribute::new("target");
 
 pub const CHANGES: Attribute<TextMap> = Attribute::new("changes");
 pub const TARGETS: Attribute<Texts> = Attribute::new("targets");
 pub const STAGES: Attribute<Blocks> = Attribute::new("stages");
 pub const GATES: Attribute<Blocks> = Attribute::new("gates");
+pub const CLUSTERS: Attribute<Int> = Attribute::new("clusters");
+pub const STAGE_PROGRESS: Attribute<TextMap> = Attribute::new("stage_progress");
 pub const SCOPE: Attribute<Text> = Attribute::new("scope");
 pub const WAITING_FOR: Attribute<Text> = Attribute::new("waiting_for");
 pub const BEHIND_MEMBERS: Attribute<Texts> = Attribute::new("behind_members");
@@ -93,15 +91,23 @@ pub fn all() -> Fields {
             "How long an apply follows the runs. It then succeeds, and the run goes on. Without \
              this it follows them until a person is needed, or `timeouts` ends it with an error.",
         ),
+        Field::int(
+            MAX_RETRIES,
+            0..=100,
+            "How many times later applies try a cluster again whose upgrade has failed. After that \
+             each apply fails, until a `skip`, `paused` or `triggers` answers.",
+        )
+        .default(2),
         Field::map(
             TRIGGERS,
             AnyText,
             AnyText,
-            "A change here lifts a stop that a person has made.",
+            "A change here lifts a stop that a person has made, and gives failed clusters new \
+             retries.",
         ),
     ])
     .and(run_definition())
-    .and(directives::fields())
+    .and(blocks())
     .and(computed())
     .rule(stages::check_names)
     .rule(stages::check_one_source)
@@ -109,7 +115,7 @@ pub fn all() -> Fields {
 }
 
 /// The arguments that go into each run as they are.
-pub fn run_definition() -> [Field; 3] {
+fn run_definition() -> [Field; 3] {
     let kind = Field::text(
         TYPE,
         OneOf(&["Latest", "Consistent"]),
@@ -130,14 +136,30 @@ pub fn run_definition() -> [Field; 3] {
     ]
 }
 
+/// `approve` and `skip`.
+pub fn blocks() -> [Field; 2] {
+    let target = || {
+        let about = "The one hop that it counts for: `VERSION`, `VERSION/REVISION` or `REVISION`, \
+            as in `targets`.";
+        Fields::new([Field::text(TARGET, Length(1..=100), about).required()])
+    };
+    let [_, place @ ..] = arguments::gate_fields();
+    let approve = "Approves one gate when the run reaches it. The blocks need no order.";
+    [
+        Field::blocks(APPROVE, approve, target().and(place)),
+        Field::blocks(SKIP, arguments::ABOUT_SKIP, target().and(arguments::skip_fields())),
+    ]
+}
+
 fn computed() -> impl Iterator<Item = Field> {
     let [_, place @ ..] = progress::gate_fields();
     let stage = [
         Field::output(NAME, "The stage's name."),
+        Field::count(CLUSTERS, "How many clusters the request upgrades in it."),
         Field::blocks(GATES, "Its gates, and its groups'.", place),
     ];
-    let pending = Fields::new(progress::gate_fields())
-        .and([Field::output(directives::TARGET, "The target of its run.")]);
+    let pending =
+        Fields::new(progress::gate_fields()).and([Field::output(TARGET, "The target of its run.")]);
     let of_request = [
         Field::output(ID, "`<fleet id>/upgrades/<name>`, which is also the id to import."),
         Field::map(
@@ -147,24 +169,35 @@ fn computed() -> impl Iterator<Item = Field> {
             "What the last request set out to do to each member, such as `1.32.4 -> 1.33 -> 1.34, \
              stage prod` or `skipped: stopped`. A member that needed nothing is not listed.",
         ),
-        Field::list(TARGETS, AnyText, "The targets of its runs, in order."),
+        Field::list(TARGETS, AnyText, "The targets of its hops, in order."),
         Field::blocks(STAGES, "The stages of the last request, in order.", stage),
         Field::output(
             SCOPE,
-            format!("The fleet that the last request was planned for, as a digest. {GUARANTEE}"),
+            format!(
+                "A digest of what the last request may do: its clusters, their places and hops, \
+                 and its stages. {GUARANTEE}"
+            ),
         ),
     ];
     let of_progress = [
         Field::output(
             STATE,
-            "`Running`, `Waiting` (for a person), `Paused`, `Stopped` (by a person), `Failed` or `Completed`.",
+            "`Running`, `Waiting` (for a person), `Paused`, `Stopped` (by a person), `Failed` or \
+             `Completed`.",
         ),
         Field::output(
             WAITING_FOR,
             "One sentence on the gate, window, wait or clusters that it waits for.",
         ),
         Field::blocks(PENDING_GATES, "The gates that the run is waiting at.", pending),
+        Field::map(
+            STAGE_PROGRESS,
+            AnyText,
+            AnyText,
+            "By stage, how far it has come, such as `3 upgraded, 1 failed`.",
+        ),
         progress::failed_members(),
+        Field::list(SKIPPED_MEMBERS, AnyText, "The members that the plan or a run has left out."),
         Field::list(
             BEHIND_MEMBERS,
             AnyText,
@@ -193,57 +226,13 @@ fn check_request(config: &Value, report: &mut BlockDiagnostics) {
     }
 }
 
-/// `None` while a part of it is unknown.
-pub fn request(value: &Value) -> Option<Request> {
-    Some(Request {
-        version: VERSION.of(value).parse().optional()?,
-        revision: REVISION.of(value).optional()?.map(|text| text.trim().to_owned()),
-        control_plane_only: CONTROL_PLANE_ONLY.of(value).or_default()?,
-    })
-}
-
 pub fn id(value: &Value) -> Option<String> {
     Some(format!("{}/{COLLECTION}/{}", ids::known(value, FLEET_ID)?, NAME.known(value)?))
 }
 
-/// Whether a blocked cluster is an error. While that is unknown, the apply's own plan decides.
-pub fn refuses_blocked(value: &Value) -> bool {
-    ON_BLOCKED.known(value).is_some_and(|word| !word.trim().eq_ignore_ascii_case("skip"))
-}
-
-pub fn max_wait(value: &Value) -> Option<Duration> {
-    MAX_WAIT.known(value).and_then(duration)
-}
-
-/// The body of the run for one hop.
-pub fn run_body(value: &Value, request: &Request, hop: Option<Version>) -> Json {
-    let mut body = json!({});
-    Fields::new(run_definition()).write(value, &mut body);
-    let upgrade = &mut body["properties"]["managedClusterUpdate"]["upgrade"];
-    upgrade["type"] = request.kind().into();
-    if let Some(version) = hop {
-        upgrade["kubernetesVersion"] = version.to_string().into();
+/// A run shows a copy of its strategy beside that strategy's id, and a block may have only one.
+pub fn prefer_strategy(value: &mut Value) {
+    if stages::STRATEGY_ID.of(value).is_known() {
+        stages::STAGE.set(value, Value::List(Vec::new()));
     }
-    body
-}
-
-/// A line that cannot be read is left out, and so reaches nobody.
-pub fn changes_in(lines: &Value) -> Changes {
-    let read = |(name, line): (&str, &Value)| Some((name.to_owned(), line.as_str()?.parse().ok()?));
-    lines.entries().filter_map(read).collect()
-}
-
-pub fn changes_value(changes: &Changes) -> Value {
-    Value::object(changes.iter().map(|(name, change)| (name, change.to_string().into())))
-}
-
-pub fn stages_value(strategy: &Strategy) -> Value {
-    let run = Run::planned(strategy, [].iter());
-    let names = strategy.stages.iter().map(|stage| stage.own.name.as_str());
-    let default = strategy.stages.is_empty().then_some(DEFAULT_NAME);
-    Value::list(names.chain(default).map(|name| {
-        let gates = run.gates().iter().filter(|gate| gate.position.stage == name);
-        let gates = gates.map(|gate| Value::object(progress::gate(gate).into_iter().skip(1)));
-        Value::object([NAME.is(name), GATES.is(Value::list(gates))])
-    }))
 }

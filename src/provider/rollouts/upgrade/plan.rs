@@ -1,41 +1,32 @@
-//! Planning an upgrade: nothing, carrying on with the last request, or a new request.
+//! Planning an upgrade: asking the engine, and showing its answer in values that bind the apply.
 
-use std::collections::BTreeSet;
+use jiff::Timestamp;
 
-use super::fields::{
-    self, BEHIND_MEMBERS, CHANGES, PAUSED, RUN_IDS, SCOPE, STAGES, TARGETS, WAITING_FOR,
-};
-use super::record::{Order, Phase, Private, Record};
-use super::survey::Survey;
-use super::{account, directives, launch, propose, status};
-use crate::arm::ResourceId;
-use crate::fleet::keyword::Keyword;
-use crate::fleet::run::State;
+use super::exports::{self, Status};
+use super::fields::{self, CHANGES, REVISION, SCOPE, STAGES, TARGETS};
+use super::private::{Planned, Private};
+use super::refresh::{self, CLUSTERS};
+use super::{config, words};
+use crate::fleet::engine::{self, Config, Contract, Rest, Snapshot, Step};
 use crate::plugin::{Diagnostic, Path, Value};
-use crate::provider::lifecycle::ResourcePlan;
-use crate::provider::rollouts::blocks::progress::{FAILED_MEMBERS, PENDING_GATES};
-use crate::provider::rollouts::run::arguments::TRIGGERS;
-use crate::provider::rollouts::run::{Rollout, scope, why_failed};
+use crate::provider::lifecycle::{RECOVERY, ResourcePlan, State, UNREADABLE_PRIVATE, import_block};
+use crate::provider::rollouts::blocks::stages::STRATEGY_ID;
+use crate::provider::rollouts::driver::{Depth, Reader};
 use crate::provider::schema::Timeout;
 use crate::provider::schema::ids::{self, FLEET_ID, ID};
-use crate::provider::session::errors::{failed_to, some_of};
 
 pub type Plan<'a> = ResourcePlan<'a, Private>;
 
-/// `before` is the prior state, or a tainted one, or null.
-pub async fn modify(plan: &mut Plan<'_>, before: &Value) -> Result<(), Diagnostic> {
+pub fn unreadable() -> Diagnostic {
+    let detail =
+        "It holds the upgrade's contract. Without that, only paused = true and a destroy work.";
+    Diagnostic::error(UNREADABLE_PRIVATE, detail).and(RECOVERY)
+}
+
+/// `before` is the state that this plan follows on: the prior one, or one that a create replaces.
+pub async fn modify(plan: &mut Plan<'_>, before: Option<State<Private>>) -> Result<(), Diagnostic> {
     for it in plan.fields.newer_uses(plan.config, plan.session.api()) {
         plan.report.extend(plan.session.too_new(&it.path.to_string(), it.since, it.path));
-    }
-    if FLEET_ID.of(&plan.planned).is_unknown() {
-        // A fleet that is made again under its name is no reason to upgrade again.
-        plan.replace.clear();
-    }
-    if plan.prior.is_null() || !plan.replace.is_empty() {
-        plan.private = Private::default();
-    }
-    if !plan.replace.is_empty() {
-        return Ok(());
     }
     let id = fields::id(&plan.planned);
     if !id
@@ -43,180 +34,182 @@ pub async fn modify(plan: &mut Plan<'_>, before: &Value) -> Result<(), Diagnosti
         .zip(ID.known(plan.prior))
         .is_some_and(|(new, old)| new.eq_ignore_ascii_case(old))
     {
-        ID.set(&mut plan.planned, id.map_or(Value::Unknown, Value::from));
+        ID.set(&mut plan.planned, id.clone().map_or(Value::Unknown, Value::from));
     }
-    plan.private.order = None;
-    let lifts_stop = before.is_set() && TRIGGERS.value(before) != TRIGGERS.value(&plan.planned);
-    let request = fields::request(&plan.planned);
-    match plan.private.record.clone() {
-        Some(record) if Some(&record.request) == request.as_ref() => {
-            carry_on(plan, record, lifts_stop).await
+    let is_damaged = before.as_ref().is_some_and(|it| it.private.is_damaged());
+    let mut config = config::read(&plan.planned);
+    if is_damaged && !config.is_paused {
+        if plan.prior.is_null() {
+            return Err(unreadable());
         }
-        old => {
-            if request.is_some() && request != fields::request(before) {
-                abandon(plan, before, lifts_stop)?;
-            }
-            plan.planned = plan.fields.expecting_write(&plan.planned, false);
-            CHANGES.set(&mut plan.planned, Value::Unknown);
-            TARGETS.set(&mut plan.planned, Value::Unknown);
-            STAGES.set(&mut plan.planned, Value::Unknown);
-            SCOPE.set(&mut plan.planned, Value::Unknown);
-            propose::new_request(plan, before, old, lifts_stop).await
+        // An error here would also fail the plan that the CLI makes before a destroy.
+        plan.warn(Path::default(), "The apply fails", unreadable().detail);
+        plan.planned = plan.fields.expecting_write(&plan.planned, false);
+        return Ok(());
+    }
+
+    let before = before.filter(|_| !is_damaged);
+    let inherited = before.as_ref().and_then(|it| it.private.planned.clone());
+    let scope = inherited.as_ref().map_or_else(
+        || before.as_ref().and_then(|it| SCOPE.known(&it.value).map(str::to_owned)),
+        |it| it.scope.clone(),
+    );
+    let mut snapshot = Snapshot::default();
+    let (mut earlier, mut unread) = (None, None);
+    if let Ok(azure) = plan.session.azure(Timeout::READ.of(&plan.planned)) {
+        let reader = refresh::reader(plan.session, azure, &plan.planned);
+        if let Some(before) = &before {
+            let (contract, import) = refresh::contract_of(before, &reader).await?;
+            (earlier, config.is_import) = (Some(contract), import.is_some());
         }
-    }
-}
-
-/// Refuses to leave a request that is under way, or says that it is left unfinished.
-fn abandon(plan: &mut Plan<'_>, before: &Value, lifts_stop: bool) -> Result<(), Diagnostic> {
-    let Some(old) = fields::request(before) else { return Ok(()) };
-    let (target, standing) =
-        (old.target(old.version), WAITING_FOR.known(before).unwrap_or_default());
-    let way_out = match Phase::of(before) {
-        None | Some(Phase::Completed) => return Ok(()),
-        Some(Phase::Paused | Phase::Failed) => None,
-        Some(Phase::Stopped) if lifts_stop || standing.contains(status::DELETED) => None,
-        Some(Phase::Stopped) => {
-            Some("To lift that stop and abandon the run, also change triggers.")
+        if is_damaged && plan.prior.is_set() {
+            config.request = None;
         }
-        _ => Some(
-            "Undo the change, and let it complete. To abandon it, first apply paused = true on its own.",
-        ),
-    };
-    if let Some(way_out) = way_out {
-        let summary = format!("The upgrade to {target} is not over");
-        return Err(Diagnostic::error(summary, standing).and(way_out));
+        unread = read(&reader, earlier.as_ref(), &config, &mut snapshot).await?;
     }
-    let detail = "Its run is never resumed. The clusters that it has upgraded stay as they are.";
-    plan.warn(Path::default(), &format!("The upgrade to {target} is abandoned"), detail);
-    Ok(())
-}
+    let earlier = earlier.or_else(|| before.as_ref()?.private.contract.clone());
+    let baseline = before.as_ref().and_then(|it| it.private.baseline.clone());
+    snapshot.baseline = baseline.clone().map(|mut it| {
+        it.strategy.take_if(|_| !keeps_strategy(plan));
+        it
+    });
+    // An unknown revision leaves `scope` unknown, and then only a baseline can hold the apply.
+    let may_be_unchanged = REVISION.of(&plan.planned).is_unknown() && before.is_some();
+    config.is_blind |= inherited.is_some_and(|it| it.is_blind)
+        || (may_be_unchanged && baseline.is_none())
+        || (FLEET_ID.of(&plan.planned).is_unknown() && before.is_some());
 
-async fn carry_on(
-    plan: &mut Plan<'_>,
-    mut record: Record,
-    lifts_stop: bool,
-) -> Result<(), Diagnostic> {
-    let kept = directives::approval_keys(&plan.planned, |_| true);
-    record.spent.retain(|key| kept.contains(key));
-    plan.report.extend(directives::leftovers(&plan.planned, &record));
-    plan.private.record = Some(record.clone());
-    let (phase, is_paused) =
-        (Phase::of(plan.prior).unwrap_or(Phase::Running), PAUSED.is_true(&plan.planned));
-    if phase == Phase::Completed {
-        plan.report.extend(left_behind(plan.prior));
-        return Ok(());
-    }
-    let is_due = match phase {
-        Phase::Running => true,
-        Phase::Waiting => is_paused,
-        Phase::Paused | Phase::Failed => !is_paused,
-        Phase::Stopped | Phase::Completed => false,
-    };
-    if !is_due && plan.planned == *plan.prior {
-        plan.report.extend(standing(plan.prior));
-        return Ok(());
-    }
-
-    plan.planned = plan.fields.expecting_write(&plan.planned, false);
-    if record.hops.iter().all(|hop| hop.has_started) {
-        RUN_IDS.set(&mut plan.planned, RUN_IDS.value(plan.prior).clone());
-    }
-    let lifts_stop = lifts_stop && phase == Phase::Stopped;
-    plan.private.order =
-        Some(Order { changes: None, resumes_failure: phase == Phase::Failed, lifts_stop });
-    if status::is_spoiled(&plan.planned, &record) {
-        plan.warn(Path::default(), "The apply fails", status::spoiled(&record));
-        return Ok(());
-    }
-    let moves = !is_paused && (phase != Phase::Stopped || lifts_stop);
-    match ids::known(&plan.planned, FLEET_ID) {
-        Some(fleet) => preflight(plan, &fleet, &record, moves).await,
-        None => Ok(()),
-    }
-}
-
-/// Checks the blocks and, if the apply `moves` the run, the clusters that it has ahead of it.
-async fn preflight(
-    plan: &mut Plan<'_>,
-    fleet: &ResourceId,
-    record: &Record,
-    moves: bool,
-) -> Result<(), Diagnostic> {
-    let session = plan.session;
-    let (Ok(azure), Some(hop)) = (session.azure(Timeout::READ.of(&plan.planned)), record.current())
-    else {
-        return Ok(());
-    };
-    let members = scope::planned_members(session, &azure, fleet).await;
-    let Some(members) = members.map_err(failed_to("list the members of", fleet))? else {
-        return Ok(());
-    };
-    let strategy = scope::planned_strategy(session, &azure, &plan.planned).await;
-    let strategy = strategy.map_err(failed_to("read the strategy in", fleet))?;
-    let changes = fields::changes_in(CHANGES.value(plan.prior));
-    let names: BTreeSet<_> = members.clusters.keys().chain(changes.keys()).cloned().collect();
-    if let Some(strategy) = &strategy {
-        directives::check(&plan.planned, record, &[strategy, &record.strategy], &names)?;
-    }
-    if !moves {
-        return Ok(());
-    }
-    if let Some(strategy) = strategy.as_ref().filter(|_| !hop.has_started) {
-        launch::check_gates(record, strategy)?;
-    }
-    let rollout = Rollout::find(session, azure.clone(), &hop.run_id(fleet)).await?;
-    let run = rollout.as_ref().map(Rollout::run);
-    let target = record.target(hop);
-    if let Some(failed) = run
-        .filter(|run| *run.state() == State::Failed && Phase::of(plan.prior) == Some(Phase::Failed))
+    let advice = import_block("aksfleet_upgrade", id.unwrap_or_default());
+    let planned = engine::plan(&config, earlier.clone(), &snapshot, Timestamp::now());
+    let planned = planned.map_err(|refusal| words::refusal(&refusal, &advice))?;
+    let is_unplanned = config.request.is_none() || planned.contract.request != config.request;
+    if let Some(error) =
+        unread.filter(|_| !config.is_paused && (is_unplanned || planned.step == Step::Read))
     {
-        plan.warn(
-            Path::default(),
-            &format!("The run for {target} has failed, and is to be resumed"),
-            why_failed(failed),
-        );
+        return Err(error);
     }
-    let survey = Survey::of(&azure, &session.clusters.reader(), members).await?;
-    let (mut ahead, _) = survey.ahead(record, hop, &changes, run);
-    launch::spare(
-        &mut ahead,
-        &directives::skips(&plan.planned, &target),
-        &survey,
-        &record.strategy,
-    );
-    let blocked = survey.blocked(&ahead, |name| launch::minds_busy(session, fleet, record, name));
-    plan.report.extend(account::blocked(&plan.planned, &blocked, &target)?);
+    let is_blind = is_unplanned && !config.is_import && !config.is_paused;
+    if plan.prior.is_set() && is_blind && lacks_values(plan, &config, &snapshot) {
+        // The apply of an update could not tell that its plan was blind. That of a replacement can.
+        plan.replace.push(SCOPE.into());
+        SCOPE.set(&mut plan.planned, Value::Unknown);
+    }
+    show(plan, &planned, &config, &snapshot, scope.as_deref(), may_be_unchanged);
+
+    let ends_runs = config.is_paused || before.is_none() || FLEET_ID.of(&plan.planned).is_unknown();
+    let successor = plan
+        .prior
+        .is_null()
+        .then(|| (ids::NAME.known(&plan.planned).map(str::to_owned), ends_runs));
+    let import = before.as_ref().and_then(|it| it.private.import);
+    let planned = Some(Planned { contract: planned.contract, scope, is_blind, successor });
+    plan.private = Private { contract: earlier, baseline, import, planned, ..Private::default() };
     Ok(())
 }
 
-/// The warning for a request that only a person moves on, or that goes on without us.
-pub fn standing(state: &Value) -> Option<Diagnostic> {
-    let (phase, detail) = Phase::of(state).zip(WAITING_FOR.known(state))?;
-    let name = ids::NAME.known(state).unwrap_or_default();
-    let warning =
-        Diagnostic::warning(format!("The upgrade {name:?} is {}", phase.as_str()), detail);
-    let failed = some_of(FAILED_MEMBERS.of(state).known().unwrap_or_default());
-    let warning = if failed.is_empty() {
-        warning
-    } else {
-        warning.and(format!("These members have failed: {failed}."))
-    };
-    let gate =
-        PENDING_GATES.each(state).next().map(|(_, gate)| gate).filter(|_| phase == Phase::Waiting);
-    Some(match gate {
-        Some(gate) => {
-            warning.and("To approve it, add this block:").and(directives::approval_hcl(gate))
-        }
-        None if phase == Phase::Running => warning.and("The next apply carries on."),
-        None => warning,
-    })
+/// Gives the error if only the fleet could not be read, since a stop does without that.
+async fn read(
+    reader: &Reader<'_>,
+    earlier: Option<&Contract>,
+    config: &Config,
+    snapshot: &mut Snapshot,
+) -> Result<Option<Diagnostic>, Diagnostic> {
+    let Reader { session, azure, .. } = reader;
+    let none = Contract::default();
+    let contract = earlier.unwrap_or(&none);
+    reader.runs(contract, config, snapshot).await?;
+    if config.request.is_none() && earlier.is_none() {
+        return Ok(None);
+    }
+    let is_new = contract.request != config.request || !contract.deferred.is_empty();
+    if is_new && let Err(error) = session.pending.members_at_rest(&azure.deadline).await {
+        return Err(Diagnostic::error("Cannot plan the upgrade", error.to_string()));
+    }
+    let offers = config.request.as_ref().and_then(|it| it.version).filter(|_| is_new);
+    match reader.fleet(Depth { as_planned: true, offers, ..CLUSTERS }).await {
+        Ok(fleet) => (snapshot.fleet, snapshot.is_fresh) = (Some(fleet), true),
+        Err(error) => return Ok(Some(error)),
+    }
+    Ok(reader.absent_strategy(snapshot.fleet.as_ref()).filter(|_| is_new))
 }
 
-/// The warning for a completed request that has not taken every member along.
-pub fn left_behind(state: &Value) -> Option<Diagnostic> {
-    let behind = Some(some_of(BEHIND_MEMBERS.of(state).known()?)).filter(|it| !it.is_empty())?;
-    let detail = format!(
-        "The upgrade is completed, and these members are not at its version: {behind}. To upgrade them, change revision."
-    );
-    Some(Diagnostic::warning("Members are behind", detail))
+/// Whether the stages come from the strategy that the refresh read, and this plan leaves that
+/// alone.
+fn keeps_strategy(plan: &Plan<'_>) -> bool {
+    let id = ids::known(&plan.planned, STRATEGY_ID)
+        .filter(|id| Some(id) == ids::known(plan.prior, STRATEGY_ID).as_ref());
+    id.is_some_and(|id| plan.session.pending.strategy(Some(&id.root()), Some(&id)).is_none())
+}
+
+/// Whether the apply's own plan may know more than this one.
+fn lacks_values(plan: &Plan<'_>, config: &Config, snapshot: &Snapshot) -> bool {
+    let stages = snapshot.fleet.as_ref().and_then(|fleet| fleet.strategy.as_ref());
+    let is_known_strategy = stages.is_some()
+        || (STRATEGY_ID.of(&plan.planned).is_known() && !plan.session.pending.has_refreshed());
+    config.is_blind || config.request.is_none() || !is_known_strategy
+}
+
+fn show(
+    plan: &mut Plan<'_>,
+    planned: &engine::Plan,
+    config: &Config,
+    snapshot: &Snapshot,
+    scope: Option<&str>,
+    may_be_unchanged: bool,
+) {
+    let engine::Plan { contract, is_new, is_recovered, step, findings } = planned;
+    let is_create = plan.prior.is_null();
+    let is_due = planned.is_due();
+    let is_update =
+        is_due || plan.planned != *plan.prior || (config.is_import && contract.current().is_some());
+    if is_update {
+        plan.planned = plan.fields.expecting_write(&plan.planned, false);
+    }
+    // A paused apply starts nothing, so no value needs to hold it, and none may make it fail.
+    let is_open = config.is_paused || may_be_unchanged;
+    let shows_changes =
+        *is_new && !is_create && !is_open && !is_recovered && plan.replace.is_empty();
+    if *is_new || is_create || (is_update && is_open && contract.request != config.request) {
+        CHANGES.set(&mut plan.planned, Value::Unknown);
+        TARGETS.set(&mut plan.planned, Value::Unknown);
+        STAGES.set(&mut plan.planned, Value::Unknown);
+        // With `create_before_destroy` the successor comes to its contract from the runs alone.
+        let has_runs = contract.runs().next().is_some() && contract.request == config.request;
+        let pinned = match scope {
+            _ if is_open && (*is_new || !is_create || config.is_paused) => None,
+            Some(_) if !is_new && has_runs => None,
+            Some(kept) if !is_new => Some(kept.to_owned()),
+            _ => Some(exports::scope(contract)),
+        };
+        SCOPE.set(&mut plan.planned, pinned.map_or(Value::Unknown, Value::from));
+    }
+    if shows_changes {
+        exports::of_request(&mut plan.planned, contract);
+    }
+
+    let status = Status { contract, snapshot, step: step.clone() };
+    let is_pinned = is_create && scope.is_none() && plan.replace.is_empty();
+    let first_start = matches!(step, Step::WriteRun(_)) && contract.runs().next().is_none();
+    if *is_new || first_start {
+        plan.report.extend(words::account(contract, config, snapshot, !shows_changes));
+        let is_new_fleet = snapshot.fleet.as_ref().is_some_and(|fleet| fleet.is_new);
+        plan.report.extend(words::deferred(contract, is_pinned && is_new_fleet));
+        if let Some(fleet) = ids::known(&plan.planned, FLEET_ID) {
+            plan.session.pending.note_placed(&fleet, contract.members.keys().cloned());
+            plan.session.pending.note_start(None);
+        }
+    }
+    plan.report.extend(findings.iter().filter_map(|it| words::finding(it, &status, is_pinned)));
+    match step {
+        Step::Fail(failure) => {
+            let Diagnostic { summary, detail, .. } = words::failure(failure, &status);
+            plan.report.push(
+                Diagnostic::warning(summary, detail).and("The apply fails while that lasts."),
+            );
+        }
+        Step::Done(rest) if !is_update || matches!(rest, Rest::Unproven(_)) => {
+            plan.report.extend(words::standing(&status, &config.name));
+        }
+        _ => {}
+    }
 }

@@ -1,11 +1,13 @@
 //! `provider::aksfleet::upgrade_report`.
 
-use super::fields::{self, BEHIND_MEMBERS, CHANGES, GATES, STAGES, TARGETS, WAITING_FOR};
+use super::fields::{
+    self, BEHIND_MEMBERS, CHANGES, CLUSTERS, GATES, STAGE_PROGRESS, STAGES, TARGETS, WAITING_FOR,
+};
 use crate::fleet::rollout::Position;
 use crate::fleet::upgrade::report::{Gate, Progress, Report};
 use crate::plugin::{Function, FunctionError, Signature, Type, Value};
 use crate::provider::rollouts::blocks::progress::{
-    DISPLAY_NAME, FAILED_MEMBERS, GROUP, PENDING_GATES, STAGE, TIMING, TYPE,
+    DISPLAY_NAME, FAILED_MEMBERS, GROUP, PENDING_GATES, SKIPPED_MEMBERS, STAGE, TIMING, TYPE,
 };
 use crate::provider::rollouts::blocks::run_status::STATE;
 use crate::provider::schema::functions::{argument, open_parameter};
@@ -55,12 +57,13 @@ impl Function for UpgradeReport {
 }
 
 fn read(upgrade: &Value) -> Option<Report> {
-    CHANGES.of(upgrade).optional()?;
     Some(Report {
         name: NAME.of(upgrade).parse().or_default()?,
         targets: TARGETS.of(upgrade).or_default()?,
-        changes: fields::changes_in(CHANGES.value(upgrade)),
-        stages: STAGES.read(upgrade, |stage| NAME.of(stage).parse().known())?,
+        changes: CHANGES.of(upgrade).or_default()?,
+        stages: STAGES.read(upgrade, |stage| {
+            NAME.of(stage).parse().known().zip(CLUSTERS.of(stage).or_default())
+        })?,
         gates: STAGES
             .read(upgrade, |stage| GATES.read(stage, gate))?
             .into_iter()
@@ -79,6 +82,8 @@ fn progress(upgrade: &Value) -> Option<Progress> {
         waiting_for: WAITING_FOR.of(upgrade).parse().optional()?,
         pending_gates: PENDING_GATES.read(upgrade, gate)?,
         failed: FAILED_MEMBERS.of(upgrade).or_default()?.into_iter().collect(),
+        skipped: SKIPPED_MEMBERS.of(upgrade).or_default()?.into_iter().collect(),
+        stages: STAGE_PROGRESS.of(upgrade).or_default()?,
         behind: BEHIND_MEMBERS.of(upgrade).or_default()?.into_iter().collect(),
     })
 }

@@ -2,6 +2,7 @@
 
 use super::Field;
 use super::field::{Kind, Role};
+use crate::fleet::spelling::as_hcl;
 use crate::plugin::Value;
 
 impl Field {
@@ -31,7 +32,6 @@ impl Field {
 pub(super) fn expression(value: &Value) -> String {
     match value {
         Value::Decimal(digits) => digits.clone(),
-        // JSON is HCL, once nothing in it starts a template.
-        _ => serde_json::Value::from(value).to_string().replace("${", "$${").replace("%{", "%%{"),
+        _ => as_hcl(&value.into()),
     }
 }

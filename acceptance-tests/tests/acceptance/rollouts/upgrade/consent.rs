@@ -108,17 +108,11 @@ fn a_run_that_is_deleted_under_way_is_not_made_again_without_a_new_revision() {
 fn a_later_hop_keeps_the_gates_and_places_that_the_plan_showed() {
     let Some((emulator, tf)) = settled(GATE) else { return };
     add(ask_for(&tf, "1.34"), "upgrade", "paused = true").apply();
-    tf.edit(GATE, "# gone").edit("paused = true", "paused = false");
-    tf.plan_fails()
-        .assert_error("would pass by a gate")
-        .and(r#"before stage "second""#)
-        .and("Put them back");
-
     emulator.patch("members/m1", json!({ "properties": { "group": "canary" } }));
-    tf.edit("# gone", GATE)
-        .apply()
-        .assert_warning("left out of 1.33")
-        .and("m1: is no longer where");
+    let output = tf.edit(GATE, "").edit("paused = true", "paused = false").apply();
+    output.assert_warning("Edited stages wait for the next request");
+    output.assert_warning("Members are dropped").and("m1: is no longer where");
+    assert_eq!(export(&tf, "pending_gates")[0]["display_name"], "Change board");
     assert_eq!(emulator.upgraded(), "m0 m3");
 }
 
@@ -136,8 +130,8 @@ fn a_gate_is_dropped_for_good_by_a_pause_and_a_new_revision() {
     add(ask_for(&tf, "1.34"), "upgrade", &approve("1.34", "second", "Before")).apply();
     tf.edit(GATE, "")
         .edit(&approve("1.34", "second", "Before"), &approve("1.33", "second", "Before"));
-    tf.apply_fails().assert_error("would pass by a gate").and("then change revision");
-    assert_eq!(emulator.upgraded(), EVERYONE);
+    tf.apply().assert_warning("is Waiting").and("The run for 1.34");
+    assert_eq!(emulator.upgraded(), "m0 m0 m1 m2 m3 m3 m4 m5");
 
     add(&tf, "upgrade", "paused = true").apply();
     tf.edit("paused = true", "revision = 2").converge();
@@ -158,7 +152,7 @@ fn a_run_that_someone_edits_before_its_start_is_not_started() {
         emulator.release();
     });
     output.assert_failure().assert_error("has changed since the plan");
-    tf.apply_fails().assert_error("is not as it should be").and("Delete that run");
+    tf.apply_fails().assert_error("not as the upgrade wrote it").and("Delete that run");
     assert_eq!(emulator.events().len(), 0);
 
     emulator.delete(&run_for(&emulator, "1.33"));

@@ -45,7 +45,7 @@ fn blocks_left_from_last_month_do_nothing() {
 
     // The straggler needs a hop to 1.33, whose target is last month's too.
     let plan = ask_for(tf.edit(&skip, ""), "1.34").plan();
-    plan.assert_warning("do nothing").and("has used its approvals");
+    plan.assert_warning("do nothing").and("has used its blocks");
     plan.apply();
     assert_eq!((emulator.approvals(), export(&tf, "state")), (1, json!("Waiting")));
     tf.edit(&approval, "").apply();

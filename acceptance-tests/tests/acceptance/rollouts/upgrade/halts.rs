@@ -2,16 +2,6 @@
 
 use super::*;
 
-/// An upgrade to 1.33 whose apply has returned while `m0` is in mid-upgrade.
-fn under_way() -> Setting {
-    settled("").inspect(|(emulator, tf)| {
-        emulator.hold("upgrade", "*/m0");
-        let output = add(ask_for(tf, "1.33"), "upgrade", r#"max_wait = "300ms""#).apply();
-        output.assert_warning("is Running").and("The next apply carries on");
-        wait_for("the upgrade of m0", || !emulator.held().is_empty());
-    })
-}
-
 #[test]
 fn short_jobs_finish_a_long_rollout() {
     let Some((emulator, tf)) = under_way() else { return };
@@ -107,7 +97,8 @@ fn a_skip_gets_past_a_failure_and_keeps_the_member_out_of_later_hops() {
     plan.assert_warning("is abandoned");
     plan.try_apply().assert_failure();
     let output = add(&tf, "upgrade", &skip_for("1.33", "Member", "m3")).apply();
-    output.assert_warning("left out of 1.34").and("m3: has not reached 1.33");
+    output.assert_warning("Members are behind").and("m3");
+    assert_eq!(emulator.upgraded(), "m0 m0 m1 m1 m2 m2 m4 m4 m5 m5");
     assert_eq!(
         (export(&tf, "state"), export(&tf, "behind_members")),
         (json!("Completed"), json!(["m3"]))

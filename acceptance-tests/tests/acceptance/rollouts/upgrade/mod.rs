@@ -1,9 +1,13 @@
 //! `aksfleet_upgrade`, on the six members of the other rollout tests.
 
 mod consent;
+mod edits;
 mod gates;
 mod halts;
+mod members;
 mod plans;
+mod recovery;
+mod stopping;
 
 use super::*;
 
@@ -49,6 +53,16 @@ fn declared(scenario: &str) -> Setting {
 /// The same once it is applied, with `gate` before the second stage.
 fn settled(gate: &str) -> Setting {
     declared("").inspect(|(_, tf)| drop(add(tf, "second", gate).apply()))
+}
+
+/// An upgrade to 1.33 whose apply has returned while `m0` is in mid-upgrade.
+fn under_way() -> Setting {
+    settled("").inspect(|(emulator, tf)| {
+        emulator.hold("upgrade", "*/m0");
+        let output = add(ask_for(tf, "1.33"), "upgrade", r#"max_wait = "300ms""#).apply();
+        output.assert_warning("is Running").and("The next apply carries on");
+        wait_for("the upgrade of m0", || !emulator.held().is_empty());
+    })
 }
 
 fn ask_for<'a>(tf: &'a Workspace, version: &str) -> &'a Workspace {

@@ -1,0 +1,5 @@
+//! The provider's pure rules, built on their own: with optimisation, which the rest of a debug
+//! build does without, and with no crate that could do I/O.
+
+#[path = "../../src/fleet/mod.rs"]
+pub mod fleet;

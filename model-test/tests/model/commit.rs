@@ -1,0 +1,126 @@
+//! The configuration in the repository.
+
+use model_test::fleet::engine::{Block, Config};
+use model_test::fleet::rollout::{GateRule, Group, Position, Stage, Strategy, Timing};
+use model_test::fleet::run::{GateAddress, Skip, SkipKind};
+use model_test::fleet::upgrade::Request;
+use model_test::fleet::{Limit, Version};
+
+use crate::history::{Edit, Setting};
+use crate::service::member_name;
+
+/// The first, and the same reordered, split and renamed.
+const LAYOUTS: [&[(&str, &[&str])]; 4] = [
+    &[("first", &["a"]), ("second", &["b", "c"])],
+    &[("second", &["b", "c"]), ("first", &["a"])],
+    &[("first", &["a"]), ("second", &["b"]), ("third", &["c"])],
+    &[("early", &["a", "b"]), ("second", &["c"])],
+];
+
+const GATES: [(&str, Option<&str>, Timing); 7] = [
+    ("second", None, Timing::Before),
+    ("first", None, Timing::After),
+    ("second", Some("b"), Timing::Before),
+    ("third", None, Timing::Before),
+    ("first", None, Timing::Before),
+    ("second", None, Timing::After),
+    ("early", None, Timing::After),
+];
+
+#[derive(Clone)]
+pub struct Commit {
+    pub config: Config,
+    pub version: Option<u8>,
+    pub revision: u8,
+    layout: usize,
+    gates: u8,
+    tolerates_failures: bool,
+}
+
+pub fn version(minor: u8) -> Version {
+    format!("1.{minor}").parse().expect("a version")
+}
+
+/// Each gate has a name of its own, so that it can be told wherever a run has it.
+fn gate(index: usize) -> GateAddress {
+    let (stage, group, timing) = GATES[index];
+    let position = Position { stage: stage.into(), group: group.map(Into::into), timing };
+    GateAddress { display_name: Some(format!("g{index}")), position }
+}
+
+impl Commit {
+    pub fn new(setting: &Setting) -> Self {
+        let config = Config {
+            name: "main".into(),
+            skips_blocked: setting.skips_blocked,
+            max_retries: 1,
+            ..Config::default()
+        };
+        let Setting { version, gates, tolerates_failures, .. } = *setting;
+        let mut new = Self { config, version, revision: 0, layout: 0, gates, tolerates_failures };
+        new.edit(&Edit::Version(version));
+        new
+    }
+
+    pub fn request(&self) -> Request {
+        let has_revision = self.revision > 0 || self.version.is_none();
+        Request {
+            version: self.version.map(version),
+            revision: has_revision.then(|| format!("r{}", self.revision)),
+            control_plane_only: false,
+        }
+    }
+
+    pub fn edit(&mut self, edit: &Edit) {
+        let target = |hop| self.request().target(self.version.map(|_| version(hop)));
+        match *edit {
+            Edit::Version(version) => self.version = version,
+            Edit::Revision(revision) => self.revision = revision,
+            Edit::Pause(is_paused) => self.config.is_paused = is_paused,
+            Edit::Triggers => self.config.triggers.push('!'),
+            Edit::Rename => self.config.name.push('x'),
+            Edit::Layout(layout) => self.layout = layout,
+            Edit::ToggleGate(index) => self.gates ^= 1 << index,
+            Edit::Approve(hop, index) => self.approve(&target(hop), gate(index)),
+            Edit::SkipMember(hop, member) => {
+                self.skip(&target(hop), Skip::new(SkipKind::Member, &member_name(member)));
+            }
+            Edit::RemoveBlocks => (self.config.approvals, self.config.skips) = Default::default(),
+            Edit::AllowFailedMembers => self.config.allows_failed_members ^= true,
+            Edit::ApproveOpenGates => {}
+        }
+        self.config.request = Some(self.request());
+    }
+
+    pub fn approve(&mut self, target: &str, gate: GateAddress) {
+        let block = Block::approve(self.config.approvals.len(), target, gate);
+        if self.config.approvals.iter().all(|it| it.key != block.key) {
+            self.config.approvals.push(block);
+        }
+    }
+
+    pub fn skip(&mut self, target: &str, skip: Skip) {
+        self.config.skips.push(Block::skip(self.config.skips.len(), target, skip));
+    }
+
+    pub fn stages(&self) -> Strategy {
+        let limit = self.tolerates_failures.then(|| "100%".parse::<Limit>().expect("a limit"));
+        let scope = |name: &str| Group {
+            name: name.into(),
+            max_allowed_failures: limit,
+            ..Group::default()
+        };
+        let stage = |(name, groups): &(&str, &[&str])| Stage {
+            own: scope(name),
+            groups: groups.iter().map(|name| scope(name)).collect(),
+            ..Stage::default()
+        };
+        let mut stages = Strategy { stages: LAYOUTS[self.layout].iter().map(stage).collect() };
+        for address in (0..GATES.len()).filter(|it| self.gates & (1 << it) != 0).map(gate) {
+            let mut rule = GateRule::default();
+            rule.display_name = address.display_name;
+            stages.gates_at_mut(&address.position).into_iter().for_each(|it| it.push(rule.clone()));
+        }
+        stages
+    }
+}

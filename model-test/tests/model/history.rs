@@ -1,0 +1,193 @@
+//! What can happen, and how often. A number picks a member, a gate or a run, wrapping around.
+
+use std::fmt;
+
+use proptest::collection::vec;
+use proptest::option::weighted;
+use proptest::prelude::{Just, Strategy, prop_oneof};
+
+pub const MEMBERS: usize = 6;
+pub const OLDEST: u8 = 32;
+pub const NEWEST: u8 = 35;
+
+#[derive(Clone, Debug)]
+pub struct History {
+    pub setting: Setting,
+    pub actions: Vec<Action>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Setting {
+    /// The minor version of each member's cluster.
+    pub minors: Vec<u8>,
+    pub gates: u8,
+    pub version: Option<u8>,
+    pub skips_blocked: bool,
+    /// Whether the stages let a run go on after a failure.
+    pub tolerates_failures: bool,
+    pub readings: Readings,
+}
+
+/// What the service may or may not do.
+#[derive(Clone, Copy, Debug)]
+pub struct Readings {
+    pub skips_failed_clusters: bool,
+    pub refuses_skip_when_halted: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Action {
+    Happen(Event),
+    Edit(Edit),
+    Apply(Job),
+    /// With a member that the plan cannot see.
+    SavePlan(Option<usize>),
+    ApplySaved(Job),
+    Destroy,
+    LoseState,
+}
+
+/// What happens outside the pipeline. Runs count from the newest.
+#[derive(Clone, Debug)]
+pub enum Event {
+    /// The upgrades under way end.
+    Tick,
+    Stop(usize),
+    Start(usize),
+    Approve(usize),
+    Skip(usize, usize),
+    Delete(usize),
+    /// A member joins with a cluster at this version, or its name gets that new cluster.
+    Join(usize, u8),
+    Leave(usize),
+    Move(usize, usize),
+    Break(usize),
+    Mend(usize),
+    SwitchOff(usize),
+    DeleteCluster(usize),
+}
+
+#[derive(Clone, Debug)]
+pub enum Edit {
+    Version(Option<u8>),
+    Revision(u8),
+    Pause(bool),
+    Triggers,
+    Rename,
+    Layout(usize),
+    ToggleGate(usize),
+    /// Adds a block for each gate that a run waits at.
+    ApproveOpenGates,
+    /// With the hop.
+    Approve(u8, usize),
+    SkipMember(u8, usize),
+    RemoveBlocks,
+    AllowFailedMembers,
+}
+
+/// How one apply goes. Steps count from its first.
+#[derive(Clone, Debug)]
+pub struct Job {
+    /// How many ticks it follows a run for.
+    pub patience: i64,
+    pub fault: Option<(usize, Fault)>,
+    pub meanwhile: Option<(usize, Event)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fault {
+    /// No state is written.
+    Killed,
+    Interrupted,
+    /// The next write takes effect, and is answered with an error.
+    LostReply,
+    LostRequest,
+}
+
+impl Job {
+    pub const CALM: Self = Self { patience: 50, fault: None, meanwhile: None };
+}
+
+pub fn any() -> impl Strategy<Value = History> {
+    let flag = proptest::bool::weighted;
+    let minors = vec(prop_oneof![3 => Just(OLDEST), 1 => Just(OLDEST + 1)], 2..MEMBERS);
+    let parts = (minors, 0..128_u8, version(), flag(0.5), flag(0.2), flag(0.3), flag(0.5));
+    let setting = parts.prop_map(|it| Setting {
+        minors: it.0,
+        gates: it.1,
+        version: it.2,
+        skips_blocked: it.3,
+        tolerates_failures: it.4,
+        readings: Readings { skips_failed_clusters: it.5, refuses_skip_when_halted: it.6 },
+    });
+    let action = prop_oneof![
+        30 => event().prop_map(Action::Happen),
+        28 => edit().prop_map(Action::Edit),
+        30 => job().prop_map(Action::Apply),
+        4 => weighted(0.4, 0..MEMBERS).prop_map(Action::SavePlan),
+        5 => job().prop_map(Action::ApplySaved),
+        1 => Just(Action::Destroy),
+        2 => Just(Action::LoseState),
+    ];
+    (setting, vec(action, 0..30)).prop_map(|(setting, actions)| History { setting, actions })
+}
+
+fn version() -> impl Strategy<Value = Option<u8>> {
+    weighted(0.9, OLDEST..=NEWEST)
+}
+
+fn event() -> impl Strategy<Value = Event> {
+    let run = || prop_oneof![4 => Just(0), 1 => 0..3_usize];
+    prop_oneof![
+        6 => Just(Event::Tick),
+        3 => run().prop_map(Event::Stop),
+        2 => run().prop_map(Event::Start),
+        3 => run().prop_map(Event::Approve),
+        1 => (run(), 0..MEMBERS).prop_map(|(run, member)| Event::Skip(run, member)),
+        1 => run().prop_map(Event::Delete),
+        3 => (0..MEMBERS, OLDEST..NEWEST).prop_map(|(member, minor)| Event::Join(member, minor)),
+        1 => (0..MEMBERS).prop_map(Event::Leave),
+        2 => (0..MEMBERS, 0..3_usize).prop_map(|(member, group)| Event::Move(member, group)),
+        3 => (0..MEMBERS).prop_map(Event::Break),
+        1 => (0..MEMBERS).prop_map(Event::Mend),
+        2 => (0..MEMBERS).prop_map(Event::SwitchOff),
+        1 => (0..MEMBERS).prop_map(Event::DeleteCluster),
+    ]
+}
+
+fn edit() -> impl Strategy<Value = Edit> {
+    let hop = || OLDEST + 1..=NEWEST;
+    prop_oneof![
+        6 => version().prop_map(Edit::Version),
+        2 => (0..3_u8).prop_map(Edit::Revision),
+        5 => proptest::bool::ANY.prop_map(Edit::Pause),
+        2 => Just(Edit::Triggers),
+        1 => Just(Edit::Rename),
+        2 => (0..4_usize).prop_map(Edit::Layout),
+        4 => (0..7_usize).prop_map(Edit::ToggleGate),
+        6 => Just(Edit::ApproveOpenGates),
+        1 => (hop(), 0..7_usize).prop_map(|(hop, gate)| Edit::Approve(hop, gate)),
+        2 => (hop(), 0..MEMBERS).prop_map(|(hop, member)| Edit::SkipMember(hop, member)),
+        1 => Just(Edit::RemoveBlocks),
+        1 => Just(Edit::AllowFailedMembers),
+    ]
+}
+
+fn job() -> impl Strategy<Value = Job> {
+    let fault = prop_oneof![
+        3 => Just(Fault::Killed),
+        2 => Just(Fault::Interrupted),
+        2 => Just(Fault::LostReply),
+        1 => Just(Fault::LostRequest),
+    ];
+    let step = || 0..14_usize;
+    let patience = prop_oneof![0..3_i64, 3..20_i64];
+    (patience, weighted(0.4, (step(), fault)), weighted(0.3, (step(), event())))
+        .prop_map(|(patience, fault, meanwhile)| Job { patience, fault, meanwhile })
+}
+
+impl fmt::Display for History {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}, and then {} actions:", self.setting, self.actions.len())
+    }
+}

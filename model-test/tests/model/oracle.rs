@@ -1,0 +1,465 @@
+//! The invariants, judged by what the model has seen happen. Of the engine it takes only what a
+//! person can see: what a plan shows, and the progress that a state claims.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use model_test::fleet::Version;
+use model_test::fleet::engine::{Assignment, Config, Contract, Rest, Step};
+use model_test::fleet::rollout::{Place, Position, Strategy, Timing};
+use model_test::fleet::run::{Skip, SkipKind, State as RunState};
+use model_test::fleet::upgrade::Request;
+
+use crate::arm::cluster_id;
+use crate::commit::{Commit, version};
+use crate::pipeline::State;
+use crate::service::{Fact, Roster, Run, Seat, Service, stage_of};
+
+pub type Breach = String;
+
+macro_rules! ensure {
+    ($holds:expr, $($breach:tt)+) => {
+        if !$holds {
+            return Err(format!($($breach)+));
+        }
+    };
+}
+
+#[derive(Default)]
+pub struct Oracle {
+    passes: Vec<Pass>,
+    /// By id.
+    runs: Vec<RunNotes>,
+    /// That of the apply under way.
+    pub memory: Memory,
+    shown: Shown,
+    /// The members when the executor last read them.
+    pub last_read: Roster,
+    /// By key, the run that each `approve` has let through a gate.
+    served: BTreeMap<String, usize>,
+    /// How many facts there have been.
+    clock: usize,
+}
+
+/// What a state can be expected to know.
+#[derive(Clone, Default)]
+pub struct Memory {
+    pass: Option<usize>,
+    runs: BTreeSet<usize>,
+    triggers: Option<String>,
+}
+
+/// One request, from the commit that made it.
+struct Pass {
+    request: Request,
+    /// The members and the stages that its first plan saw.
+    roster: Roster,
+    hidden: Option<String>,
+    stages: Strategy,
+    is_revert: bool,
+    /// By hop.
+    passed_gates: BTreeSet<(Option<u8>, String)>,
+    upgraded: BTreeSet<(Option<u8>, usize)>,
+    /// The run that a person has stopped, and when.
+    stop: Option<(usize, usize)>,
+    /// The members that it may leave out. `None` if it may leave out any.
+    excused: Option<BTreeSet<String>>,
+}
+
+struct RunNotes {
+    pass: usize,
+    upgrade: String,
+    /// What the provider answers for. `None` while a person's start has it moving.
+    promise: Option<Promise>,
+    /// The provider has stopped it, and it has begun no upgrade since.
+    is_as_we_left_it: bool,
+    was_ever_ours: bool,
+}
+
+struct Promise {
+    members: BTreeMap<String, Assignment>,
+    today: Strategy,
+    roster: Roster,
+}
+
+/// What a plan showed, and what the fleet was then.
+#[derive(Default)]
+pub struct Shown {
+    members: BTreeMap<String, (Assignment, Vec<Option<Version>>)>,
+    roster: Roster,
+    hidden: Option<String>,
+    clock: usize,
+}
+
+impl Oracle {
+    pub fn show(&self, contract: &Contract, hidden: &Option<String>, service: &Service) -> Shown {
+        let members = contract.members.iter().map(|(name, it)| {
+            let hops = it.hops.iter().map(|hop| contract.hops[*hop].update.version);
+            (name.clone(), (it.assignment.clone(), hops.collect()))
+        });
+        let (roster, hidden) = (service.members.clone(), hidden.clone());
+        Shown { members: members.collect(), roster, hidden, clock: self.clock }
+    }
+
+    /// Whether anything could tell the provider that this run has started.
+    fn has_trace(&self, id: usize, config: &Config, service: &Service) -> bool {
+        let run = &service.runs[id];
+        let is_listed = !run.is_deleted && self.runs[id].upgrade == config.name;
+        self.memory.runs.contains(&id) || (is_listed && run.state != RunState::NotStarted)
+    }
+
+    /// Finds the pass that an apply belongs to, and notes what its commit allows.
+    pub fn begin_apply(
+        &mut self,
+        commit: &Commit,
+        planned: &Contract,
+        prior: Option<&State>,
+        shown: Shown,
+        service: &Service,
+    ) {
+        let config = &commit.config;
+        self.memory = prior.map(|it| it.memory.clone()).unwrap_or_default();
+        self.served.retain(|key, _| config.approvals.iter().any(|it| it.key == *key));
+        let traced = (0..self.runs.len()).filter(|id| self.has_trace(*id, config, service));
+        let mut unrecorded: Vec<_> = traced.filter(|id| !self.memory.runs.contains(id)).collect();
+        unrecorded.sort_by_key(|id| service.runs[*id].times[0]);
+        let request_of = |id: &usize| &self.passes[self.runs[*id].pass].request;
+        let recorded = self.memory.pass.map(|pass| &self.passes[pass].request);
+
+        if let Some(request) = planned.request.as_ref().filter(|it| Some(*it) != recorded) {
+            let last_run = unrecorded.last().filter(|id| request_of(id) != request);
+            let last_run = last_run.and_then(|id| service.runs[*id].update.version);
+            let last = recorded.and_then(|it| it.version).max(last_run);
+            let is_revert = request.version.zip(last).is_some_and(|(new, old)| new < old);
+            let own =
+                unrecorded.iter().rfind(|id| request_of(id) == request).filter(|_| !is_revert);
+            // The names of its runs are all that an import knows of a request.
+            let is_import = prior.is_some_and(|it| it.is_import) && planned.runs().next().is_some();
+            self.memory.pass = Some(match unrecorded.last().filter(|_| is_import).or(own) {
+                Some(&id) => self.recover(id, request, service),
+                None => {
+                    let is_repeat = self.passes.iter().any(|it| it.request == *request);
+                    self.passes.push(Pass {
+                        request: request.clone(),
+                        // A paused apply starts nothing, so nothing holds it to its plan.
+                        roster: if config.is_paused { &service.members } else { &shown.roster }
+                            .clone(),
+                        hidden: shown.hidden.clone(),
+                        stages: service.strategy.clone(),
+                        is_revert,
+                        passed_gates: BTreeSet::new(),
+                        upgraded: BTreeSet::new(),
+                        stop: None,
+                        excused: Some(unfit(service, &shown))
+                            .filter(|_| !is_repeat && !is_revert && planned.current().is_some()),
+                    });
+                    self.passes.len() - 1
+                }
+            });
+        }
+        if let Some(pass) = self.memory.pass {
+            // With no record, nothing tells two passes of one request apart.
+            for &id in &unrecorded {
+                if self.passes[self.runs[id].pass].request == self.passes[pass].request {
+                    self.runs[id].pass = pass;
+                }
+            }
+        }
+        if prior.is_some_and(|it| it.is_import) {
+            self.memory.runs.extend(unrecorded);
+        }
+        let has_new_triggers =
+            self.memory.triggers.as_ref().is_some_and(|it| *it != config.triggers);
+        if let Some(pass) = self.memory.pass.map(|pass| &mut self.passes[pass]) {
+            pass.stop.take_if(|(_, at)| has_new_triggers && *at <= shown.clock);
+            for Skip { kind, name } in config.skips.iter().map(|it| &it.item) {
+                pass.excused.take_if(|_| *kind != SkipKind::Member);
+                pass.excused.iter_mut().for_each(|it| _ = it.insert(name.clone()));
+            }
+        }
+        self.shown = shown;
+    }
+
+    /// Without a state, a run's members are all that is left of its pass.
+    fn recover(&mut self, id: usize, request: &Request, service: &Service) -> usize {
+        let (pass, run) = (&mut self.passes[self.runs[id].pass], &service.runs[id]);
+        pass.roster =
+            run.seats.iter().map(|it| (it.member.clone(), (it.cluster, it.group))).collect();
+        (pass.request, pass.stages, pass.excused) = (request.clone(), run.strategy.clone(), None);
+        self.runs[id].pass
+    }
+
+    /// What the state that an apply writes now knows.
+    pub fn remember(&self, config: &Config, service: &Service) -> Memory {
+        // A pause can land while its request is refused, and then it takes over no run.
+        let is_planned =
+            self.memory.pass.map(|it| &self.passes[it].request) == config.request.as_ref();
+        let knows = |id: &usize| {
+            self.memory.runs.contains(id) || (is_planned && self.has_trace(*id, config, service))
+        };
+        let runs = (0..self.runs.len()).filter(knows);
+        Memory { runs: runs.collect(), triggers: Some(config.triggers.clone()), ..self.memory }
+    }
+
+    pub fn note_written(&mut self, config: &Config, service: &Service) {
+        let pass = self.memory.pass.expect("a request");
+        let upgrade = config.name.clone();
+        self.runs.push(RunNotes {
+            pass,
+            upgrade,
+            promise: None,
+            is_as_we_left_it: false,
+            was_ever_ours: false,
+        });
+        assert_eq!(self.runs.len(), service.runs.len());
+    }
+
+    pub fn note_stop(&mut self, id: usize, service: &Service) {
+        self.runs[id].is_as_we_left_it |= service.runs[id].state.is_moving();
+    }
+
+    /// A `skip` of a stage skips its gates.
+    pub fn note_skips(&mut self, id: usize, skips: &[Skip], config: &Config, service: &Service) {
+        let run = &service.runs[id];
+        let asked = skips.iter().filter(|skip| config.skips.iter().any(|it| it.item == **skip));
+        for skip in asked.filter(|it| it.kind == SkipKind::Stage) {
+            let gates = run.gates.iter().filter(|it| it.position.stage == skip.name);
+            let passed = &mut self.passes[self.runs[id].pass].passed_gates;
+            passed.extend(gates.map(|it| (run.minor, identity(&it.name))));
+        }
+    }
+
+    /// From here on the provider answers for what its run does, since it has chosen to let it go
+    /// on.
+    pub fn vouch(&mut self, contract: &Contract, config: &Config, service: &Service, knows: bool) {
+        let id = contract.current_run().and_then(|run| service.find(&run.name));
+        if let Some(id) = id.filter(|id| knows && service.runs[*id].state.is_moving()) {
+            self.promise(id, config, service);
+        }
+    }
+
+    fn promise(&mut self, id: usize, config: &Config, service: &Service) {
+        let (hop, pass) = (service.runs[id].update.version, self.memory.pass.expect("a request"));
+        let is_there = |name: &String, it: &Assignment| {
+            self.last_read.get(name).is_some_and(|now| cluster_id(now.0) == it.cluster)
+        };
+        let is_skipped = |name: &String| {
+            let mut blocks = config.skips.iter().filter(|it| it.item.name == *name);
+            let target = self.passes[pass].request.target(hop);
+            self.passes.len() == 1
+                && self.passes[0].excused.is_some()
+                && blocks.any(|it| it.target == target)
+        };
+        let members = self.shown.members.iter().filter(|(name, (it, hops))| {
+            hops.contains(&hop) && is_there(name, it) && !is_skipped(name)
+        });
+        let members = members.map(|(name, it)| (name.clone(), it.0.clone())).collect();
+        let (today, roster) = (service.strategy.clone(), self.last_read.clone());
+        self.runs[id].promise = Some(Promise { members, today, roster });
+        (self.runs[id].pass, self.runs[id].was_ever_ours) = (pass, true);
+    }
+
+    pub fn judge_start(
+        &mut self,
+        id: usize,
+        config: &Config,
+        service: &Service,
+    ) -> Result<(), Breach> {
+        let pass = &self.passes[self.memory.pass.expect("a request")];
+        ensure!(!config.is_paused && !config.is_import, "A pause or an import starts a run.");
+        ensure!(
+            Some(&pass.request) == config.request.as_ref(),
+            "A run of another request is started."
+        );
+        ensure!(!pass.is_revert, "A revert starts a run.");
+        let stop = pass.stop.filter(|(run, _)| self.has_trace(*run, config, service));
+        ensure!(stop.is_none(), "A person's stop is undone.");
+        self.promise(id, config, service);
+        self.runs[id].is_as_we_left_it = false;
+        Ok(())
+    }
+
+    pub fn judge_approval(
+        &mut self,
+        id: usize,
+        gate: usize,
+        config: &Config,
+        service: &Service,
+    ) -> Result<(), Breach> {
+        let (run, pass) = (&service.runs[id], self.memory.pass.expect("a request"));
+        let (gate, own) = (&run.gates[gate].name, &self.passes[pass]);
+        ensure!(!config.is_paused && !config.is_import, "A pause or an import approves a gate.");
+        if !own.passed_gates.contains(&(run.minor, identity(gate))) {
+            let target = own.request.target(run.update.version);
+            let mut blocks = config.approvals.iter();
+            let block = blocks.find(|it| {
+                it.target == target
+                    && it.item.display_name.as_deref().map(identity) == Some(identity(gate))
+            });
+            let block = block.ok_or_else(|| format!("Nothing approves the gate {gate}."))?;
+            let earlier = self.served.get(&block.key).filter(|it| self.runs[**it].pass != pass);
+            let earlier = earlier.filter(|it| self.has_trace(**it, config, service));
+            ensure!(earlier.is_none(), "The approval of {gate} has served an earlier request.");
+            self.served.insert(block.key.clone(), id);
+        }
+        if run.state.is_moving() {
+            self.promise(id, config, service);
+        }
+        Ok(())
+    }
+
+    pub fn judge(&mut self, fact: Fact, service: &Service) -> Result<(), Breach> {
+        self.clock += 1;
+        let minor = |id: usize| service.runs[id].minor;
+        let is_twin = |id: usize, other: usize| {
+            let request = |run: usize| &self.passes[self.runs[run].pass].request;
+            id != other && request(id) == request(other) && service.runs[other].state.is_moving()
+        };
+        match fact {
+            Fact::Began(id, seat, from) => {
+                self.runs[id].is_as_we_left_it = false;
+                let others =
+                    self.passes.iter_mut().enumerate().filter(|it| it.0 != self.runs[id].pass);
+                let excused = others.filter_map(|(_, pass)| pass.excused.as_mut());
+                excused.for_each(|it| _ = it.insert(seat.member.clone()));
+                return self.judge_upgrade(id, &seat, from, &service.runs[id]);
+            }
+            Fact::Succeeded(id, cluster) => {
+                _ = self.pass_of(id).upgraded.insert((minor(id), cluster))
+            }
+            Fact::Passed(id, gate) => {
+                _ = self.pass_of(id).passed_gates.insert((minor(id), identity(&gate)))
+            }
+            // A resume and a stop with no upgrade between them leave no trace.
+            Fact::StoppedByPerson(id) if self.runs[id].is_as_we_left_it => {}
+            // A person may stop a run that the request has no use for, and mean the rest to go on.
+            Fact::StoppedByPerson(id) if !self.runs[id].was_ever_ours => {}
+            Fact::StoppedByPerson(id) if service.existing().any(|it| is_twin(id, it)) => {}
+            Fact::StoppedByPerson(id) => self.pass_of(id).stop = Some((id, self.clock)),
+            Fact::StartedByPerson(id) => {
+                self.runs[id].promise = None;
+                self.pass_of(id).stop = None;
+                self.passes.iter_mut().for_each(|pass| pass.excused = None);
+            }
+            Fact::DeletedByPerson(id) => self.pass_of(id).excused = None,
+            Fact::Disturbed(member) => {
+                let excused = self.passes.iter_mut().filter_map(|pass| pass.excused.as_mut());
+                excused.for_each(|it| _ = it.insert(member.clone()));
+            }
+        }
+        Ok(())
+    }
+
+    fn pass_of(&mut self, run: usize) -> &mut Pass {
+        &mut self.passes[self.runs[run].pass]
+    }
+
+    /// The first three invariants, at the moment when a cluster's upgrade begins.
+    fn judge_upgrade(&self, id: usize, seat: &Seat, from: u8, run: &Run) -> Result<(), Breach> {
+        let RunNotes { pass, promise: Some(promise), .. } = &self.runs[id] else { return Ok(()) };
+        let (pass, name) = (&self.passes[*pass], &seat.member);
+        let place = Place { stage: seat.stage.clone(), group: Some(seat.group.into()) };
+        let assignment = Assignment { cluster: cluster_id(seat.cluster), place };
+        ensure!(promise.members.get(name) == Some(&assignment), "No plan showed this of {name}.");
+        let is_first_plans = pass.roster.get(name) == Some(&(seat.cluster, seat.group));
+        ensure!(
+            is_first_plans || pass.hidden.as_ref() == Some(name),
+            "{name} came after the request."
+        );
+        ensure!(
+            stage_of(&pass.stages, seat.group) == Some(&seat.stage),
+            "{name} is out of its stage."
+        );
+
+        let todays_group = promise.roster.get(name).map_or(seat.group, |it| it.1);
+        let added = gates_ahead(&promise.today, todays_group)
+            .filter(|(at, _)| pass.stages.each_gate().all(|(own, _)| own != *at));
+        for (at, gate) in gates_ahead(&pass.stages, seat.group).chain(added) {
+            // The gates of a group, and the one before a stage, are only about its own clusters.
+            let has_nobody = (at.group.is_some() || at.timing == Timing::Before)
+                && pass.stages.each_gate().any(|(own, _)| own == at)
+                && !run.seats.iter().any(|it| it.is_within(&at));
+            let is_passed = pass.passed_gates.contains(&(run.minor, identity(gate)));
+            ensure!(is_passed || has_nobody, "{name} starts while the gate {gate} is shut.");
+        }
+
+        ensure!(run.minor.is_none_or(|to| to >= from), "{name} is asked to go down from {from}.");
+        ensure!(!pass.upgraded.contains(&(run.minor, seat.cluster)), "{name} is upgraded twice.");
+        Ok(())
+    }
+
+    /// The fourth invariant.
+    pub fn judge_progress(&self, contract: &Contract, service: &Service) -> Result<(), Breach> {
+        for (name, member) in contract.members.iter().filter(|(_, it)| it.done > 0) {
+            let hop = contract.hops[member.hops[member.done - 1]].update.version;
+            let index: usize = member.assignment.cluster.name().parse().expect("a cluster");
+            let is_true = match hop {
+                Some(hop) => version(service.clusters[index].reached) >= hop,
+                None => self.passes.iter().any(|it| it.upgraded.contains(&(None, index))),
+            };
+            ensure!(is_true, "{name} counts as upgraded, and no such upgrade has succeeded.");
+        }
+        Ok(())
+    }
+
+    /// Stopping always works, and a completed request has left out nobody without a cause.
+    pub fn judge_end(
+        &self,
+        step: &Step,
+        contract: &Contract,
+        config: &Config,
+        service: &Service,
+    ) -> Result<(), Breach> {
+        let pass = self.memory.pass.map(|pass| &self.passes[pass]);
+        if config.is_paused || pass.is_some_and(|it| it.is_revert && !config.is_import) {
+            let is_own = |id: &usize| self.has_trace(*id, config, service);
+            let moving =
+                service.existing().filter(is_own).find(|id| service.runs[*id].state.is_moving());
+            ensure!(moving.is_none(), "A pause, a revert or a destroy leaves a run moving.");
+        }
+        let pass = pass.filter(|_| *step == Step::Done(Rest::Completed));
+        let Some((pass, excused)) = pass.and_then(|it| Some((it, it.excused.as_ref()?))) else {
+            return Ok(());
+        };
+        for (name, (cluster, _)) in pass.roster.iter().filter(|(it, _)| !excused.contains(*it)) {
+            let is_upgraded = match pass.request.version {
+                Some(target) => version(service.clusters[*cluster].reached) >= target,
+                None => pass.upgraded.contains(&(None, *cluster)),
+            };
+            let why = contract.skipped().get(name).copied().cloned();
+            ensure!(is_upgraded, "The request has completed without {name}: {why:?}.");
+        }
+        Ok(())
+    }
+}
+
+/// Which gate of the configuration a run's gate stands for.
+fn identity(name: &str) -> String {
+    name.chars().take(2).collect()
+}
+
+/// The members that a new request may leave out from the start.
+fn unfit(service: &Service, shown: &Shown) -> BTreeSet<String> {
+    let is_fit = |name: &String, seen: &(usize, &str)| {
+        let it = &service.clusters[seen.0];
+        service.members.get(name).is_some_and(|now| now == seen)
+            && !(it.is_off || it.is_deleted || it.is_broken || it.has_failed || it.is_upgrading)
+    };
+    shown.roster.iter().filter(|(name, it)| !is_fit(name, it)).map(|it| it.0.clone()).collect()
+}
+
+/// The gates that stages have ahead of a group's clusters, each with its name.
+fn gates_ahead<'a>(
+    stages: &'a Strategy,
+    group: &'a str,
+) -> impl Iterator<Item = (Position, &'a str)> {
+    let index = |name: &str| stages.stages.iter().position(|it| it.own.name == name);
+    let own = stage_of(stages, group).and_then(index);
+    let is_ahead = move |at: &Position| match index(&at.stage).cmp(&own) {
+        std::cmp::Ordering::Equal => {
+            at.timing == Timing::Before && at.group.as_deref().is_none_or(|it| it == group)
+        }
+        order => order.is_lt(),
+    };
+    let gates = stages.each_gate().filter(move |(at, _)| is_ahead(at));
+    gates.map(|(at, rule)| (at, rule.display_name.as_deref().unwrap_or_default()))
+}

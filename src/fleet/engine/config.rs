@@ -1,0 +1,111 @@
+//! What a configuration asks of the engine.
+
+use jiff::Timestamp;
+
+use crate::fleet::digest;
+use crate::fleet::keyword::Keyword;
+use crate::fleet::run::{GateAddress, Skip};
+use crate::fleet::upgrade::{Request, clean_target};
+
+#[derive(Clone, Debug, Default)]
+pub struct Config {
+    pub task: Task,
+    /// The upgrade's name, from which its runs take theirs.
+    pub name: String,
+    /// `None` while a part of it is unknown.
+    pub request: Option<Request>,
+    pub image_selection: Option<String>,
+    pub approvals: Vec<Block<GateAddress>>,
+    pub skips: Vec<Block<Skip>>,
+    pub is_paused: bool,
+    /// Whether a blocked cluster is left out, and so is no error.
+    pub skips_blocked: bool,
+    pub allows_failed_members: bool,
+    pub max_retries: u32,
+    /// Any text that changes when `triggers` does.
+    pub triggers: String,
+    /// The plan lacked a value that it needs to name clusters, so a new request waits for the next.
+    pub is_blind: bool,
+    /// This is the first apply after an import, which starts nothing.
+    pub is_import: bool,
+    /// When to stop following a run that goes on by itself.
+    pub gives_up_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Task {
+    /// Makes the runs that a request needs, and takes them as far as they go without a person.
+    #[default]
+    Upgrade,
+    /// The others act on one run that something else has written.
+    Start(Goal),
+    Approve(Goal),
+    Skip,
+    Stop,
+}
+
+/// What counts as success with one run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Goal {
+    pub wait_for: WaitFor,
+    /// Whether a stop is there to stay, and so is no failure.
+    pub accepts_stop: bool,
+}
+
+/// How far to follow one run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WaitFor {
+    Started,
+    /// To the end, or to the next open approval.
+    Gate,
+    Completed,
+}
+
+/// An `approve` or a `skip`.
+#[derive(Clone, Debug)]
+pub struct Block<T> {
+    /// Its place among the blocks of its type.
+    pub index: usize,
+    /// The clean target of the runs that it counts for.
+    pub target: String,
+    /// What tells it from other blocks, from one commit to the next.
+    pub key: String,
+    pub item: T,
+}
+
+impl Block<GateAddress> {
+    pub fn approve(index: usize, target: &str, item: GateAddress) -> Self {
+        let target = clean_target(target);
+        let key = digest::of(&(&target, &item.position, &item.display_name), KEY_DIGITS);
+        Self { index, target, key, item }
+    }
+}
+
+impl Block<Skip> {
+    pub fn skip(index: usize, target: &str, item: Skip) -> Self {
+        let target = clean_target(target);
+        Self { index, key: digest::of(&(&target, &item), KEY_DIGITS), target, item }
+    }
+}
+
+const KEY_DIGITS: usize = 12;
+
+impl Config {
+    /// The key and the target of every block.
+    pub fn blocks(&self) -> impl Iterator<Item = (&String, &String)> {
+        let skips = self.skips.iter().map(|it| (&it.key, &it.target));
+        self.approvals.iter().map(|it| (&it.key, &it.target)).chain(skips)
+    }
+}
+
+impl Keyword for WaitFor {
+    const ALL: &[Self] = &[Self::Started, Self::Gate, Self::Completed];
+
+    fn as_str(self) -> &'static str {
+        match self {
+            Self::Started => "started",
+            Self::Gate => "gate",
+            Self::Completed => "completed",
+        }
+    }
+}

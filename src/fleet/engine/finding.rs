@@ -1,0 +1,53 @@
+//! What a plan has to say, apart from its contract.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::contract::Cause;
+use crate::fleet::Version;
+use crate::fleet::rollout::{Position, Strategy};
+use crate::fleet::run::{NoSuchGate, Skip};
+use crate::fleet::upgrade::Blocker;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Finding {
+    /// The request with this target is left unfinished.
+    Abandoned(String),
+    /// The configuration has gone back, which upgrades nothing.
+    Reverted,
+    /// The new request waits for the next plan.
+    Blind,
+    /// The pause lands, and the rest is refused.
+    Postponed(Box<Refusal>),
+    /// These runs of the upgrade's name are under way, and are not the request's.
+    Strays(Vec<String>),
+    Dropped(BTreeMap<String, Cause>),
+    AddedGates(Vec<Position>),
+    /// The stages have other edits, which wait for the next request.
+    StagesEdited,
+    /// The targets of blocks that no run has.
+    Stale(BTreeSet<String>),
+    /// The targets of blocks that have served an earlier request.
+    Spent(BTreeSet<String>),
+    /// The run has failed, and the apply tries again.
+    Retry,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Refusal {
+    /// This run has the upgrade's name and other stages.
+    Foreign(String),
+    /// These members are not as the plan saw them.
+    MembersMoved(Vec<String>),
+    StagesMoved(Strategy),
+    /// With the target.
+    Blocked(String, BTreeMap<String, Blocker>),
+    Downgrade(BTreeMap<String, Version>),
+    /// The request with this target has a run under way.
+    UnderWay(String),
+    /// A person has stopped the request with this target.
+    Stopped(String),
+    /// The `approve` with this index and target.
+    NoSuchGate(usize, String, Box<NoSuchGate>),
+    /// The `skip` with this index and target, and a name that it may be a typo of.
+    NoSuchPart(usize, String, Skip, Option<String>),
+}

@@ -1,0 +1,216 @@
+//! Bringing a contract up to date with what Azure shows, and with what was sent to it.
+
+use std::collections::BTreeSet;
+
+use super::config::Config;
+use super::contract::{Cause, Contract, Halt, RunRecord};
+use super::snapshot::{MemberCluster, RunRead, Snapshot};
+use super::step::Step;
+use super::view::View;
+use crate::fleet::run::{Run, SkipKind, State};
+use crate::fleet::upgrade::Request;
+
+impl Contract {
+    /// Records progress. It decides nothing, so a refresh may do it as well as an apply.
+    pub fn observe(&mut self, config: &Config, snapshot: &Snapshot) {
+        if let Some((fleet, request)) = snapshot.fleet.as_ref().zip(self.request.clone()) {
+            let needs_it = |it: &MemberCluster| it.need(&request).is_behind();
+            self.deferred.retain(|name| fleet.clusters.get(name).is_none_or(needs_it));
+        }
+        self.observe_hops(config, snapshot);
+        let is_open = self.request.is_some() && self.current().is_some();
+        if let Some(fleet) = snapshot.fleet.as_ref().filter(|_| is_open) {
+            self.add_gates(fleet, self.current_run().and_then(|it| snapshot.run(&it.name)));
+        }
+    }
+
+    fn observe_hops(&mut self, config: &Config, snapshot: &Snapshot) {
+        while let Some((hop, _)) = self.current() {
+            self.observe_run(hop, snapshot);
+            if self.request.is_none() {
+                return;
+            }
+            self.observe_clusters(hop, snapshot);
+            if self.is_over(hop, snapshot) {
+                let hop = &mut self.hops[hop];
+                hop.has_ended = true;
+                (hop.passed_gates, hop.finished_waits, hop.failures) = Default::default();
+            } else if !self.adopt_run(hop, config, snapshot) {
+                return;
+            }
+        }
+    }
+
+    /// Records a step that was taken, or may have been: its reply can be lost.
+    pub fn record(&mut self, step: &Step, snapshot: &Snapshot) {
+        if matches!(step, Step::Done(_) | Step::Fail(_)) {
+            self.settled_hops = self.hops.iter().take_while(|hop| hop.has_ended).count();
+        }
+        let added_gates = self.added_gates.len();
+        let current = self.hops.iter_mut().find(|hop| !hop.has_ended);
+        let Some(runs) = current.map(|hop| &mut hop.runs) else { return };
+        let record = runs.last_mut().filter(|it| Some(&*it.name) == step.written_run());
+        match (step, record) {
+            (Step::Drop(causes), _) => {
+                for (name, cause) in causes {
+                    self.members
+                        .entry(name.clone())
+                        .and_modify(|it| it.dropped = Some(cause.clone()));
+                }
+            }
+            (Step::WriteRun(new), _) => {
+                runs.retain(|it| it.name != new.name);
+                let withheld = new.withheld.clone();
+                runs.push(RunRecord { withheld, added_gates, ..RunRecord::new(&new.name) });
+            }
+            (Step::RewriteRun(..), Some(record)) => {
+                (record.is_rewritten, record.sent_skips) = (true, BTreeSet::new());
+            }
+            (Step::Start(name), Some(record)) => {
+                let etag = snapshot.last_seen(name).and_then(Run::etag);
+                record.start_sent_on = Some(etag.unwrap_or_default().to_owned());
+            }
+            (Step::Stop(_), Some(record)) => record.is_stopping_for_us = true,
+            _ => {}
+        }
+    }
+
+    /// Records a step that the service has accepted, beyond what [`Contract::record`] does.
+    pub fn confirm(&mut self, step: &Step) {
+        if let (Step::Skip(_, skips), Some(record)) = (step, self.current_run_mut()) {
+            record
+                .sent_skips
+                .extend(skips.iter().filter(|it| it.kind != SkipKind::Member).cloned());
+        }
+    }
+
+    fn observe_run(&mut self, index: usize, snapshot: &Snapshot) {
+        let hop = &mut self.hops[index];
+        let Some(record) = hop.runs.last_mut().filter(|it| !it.is_deleted) else { return };
+        let run = match snapshot.read(&record.name) {
+            RunRead::Unread => return,
+            RunRead::Found(run) if *run.state() != State::NotStarted || !record.has_started => run,
+            _ => {
+                record.has_started |= record.start_sent_on.take().is_some();
+                record.is_deleted = record.has_started;
+                return;
+            }
+        };
+        record.has_started |= *run.state() != State::NotStarted;
+        // Our start may have got through, and the run may have halted anew before this read.
+        if record.start_sent_on.take().is_some_and(|etag| run.etag() != Some(&etag)) {
+            record.halt = None;
+        }
+
+        let mut failed = Vec::new();
+        for member in run.members() {
+            let Some(it) = self.members.get_mut(&member.name) else { continue };
+            match member.state {
+                State::Completed if it.next_hop() == Some(index) && it.is_in(member) => {
+                    it.done += 1
+                }
+                State::Failed if it.is_open_in(index) => failed.push(member.name.clone()),
+                _ => {}
+            }
+        }
+        let has_halted = match run.state() {
+            State::Stopped | State::Failed => true,
+            state => state.has_ended() && !failed.is_empty(),
+        };
+        hop.note_progress(run);
+        let Some(record) = hop.runs.last_mut().filter(|_| *run.state() != State::Stopping) else {
+            return;
+        };
+        let is_ours = std::mem::take(&mut record.is_stopping_for_us);
+        let mut halt = Halt::of(run);
+        if !has_halted {
+            record.halt = None;
+        } else if record.halt.as_ref().is_none_or(|earlier| !halt.is_still(earlier)) {
+            if halt.is_failure && run.members_in(State::Failed).next().is_none() {
+                failed.push(record.name.clone());
+            }
+            failed.into_iter().for_each(|name| *hop.failures.entry(name).or_default() += 1);
+            halt.is_answered = is_ours && !halt.is_failure;
+            record.halt = Some(halt);
+        }
+    }
+
+    /// Counts a cluster that has reached the hop's version by any means, and one that the run has
+    /// passed over without that.
+    fn observe_clusters(&mut self, index: usize, snapshot: &Snapshot) {
+        let fleet = snapshot.fleet.as_ref().filter(|_| snapshot.is_fresh);
+        let Some((fleet, request)) = fleet.zip(self.request.as_ref()) else { return };
+        let hop = &self.hops[index];
+        let request = Request { version: hop.update.version, ..request.clone() };
+        let record = hop.runs.last().filter(|it| !it.is_deleted);
+        let run = record.and_then(|it| snapshot.run(&it.name));
+        let members = || run.iter().flat_map(|run| run.members());
+        let upgrading: BTreeSet<_> =
+            members().filter(|it| it.is_upgrading()).map(|it| &it.name).collect();
+        let skipped = members().filter(|it| it.state == State::Skipped).map(|it| &it.name);
+        let skipped: BTreeSet<_> = skipped
+            .filter(|name| record.is_some_and(|it| it.has_started && !it.withheld.contains(*name)))
+            .collect();
+
+        for (name, it) in self.members.iter_mut().filter(|(_, it)| it.is_unsettled_in(index)) {
+            let own = fleet.clusters.get(name).filter(|now| now.id == it.assignment.cluster);
+            if upgrading.contains(name) {
+                continue;
+            }
+            if own.is_some_and(|own| !own.need(&request).is_behind()) {
+                (it.done, it.dropped) = (it.done + 1, None);
+            } else if skipped.contains(name) && it.dropped.is_none() {
+                let cluster = own.and_then(MemberCluster::cluster).zip(request.version);
+                let is_broken =
+                    cluster.is_some_and(|(it, to)| it.has_failed() && !it.is_behind(to));
+                it.dropped = Some(if is_broken { Cause::Unrepaired } else { Cause::SkippedInRun });
+            }
+        }
+    }
+
+    fn is_over(&self, index: usize, snapshot: &Snapshot) -> bool {
+        let hop = &self.hops[index];
+        if self.members.values().any(|it| it.is_unsettled_in(index)) {
+            return false;
+        }
+        // The gates after its last cluster stand between this hop and the next.
+        let has_more =
+            self.members.values().any(|it| it.dropped.is_none() && it.next_hop().is_some());
+        let may_end_unfinished = !has_more || !hop.has_started();
+        match hop.runs.last().filter(|it| !it.is_deleted).map(|it| snapshot.read(&it.name)) {
+            Some(RunRead::Unread) => false,
+            Some(RunRead::Found(run)) if !run.state().needs_start() => run.state().has_ended(),
+            _ => may_end_unfinished,
+        }
+    }
+
+    /// Takes over the next run that a killed job has started for this hop, if there is one.
+    fn adopt_run(&mut self, index: usize, config: &Config, snapshot: &Snapshot) -> bool {
+        let hop = &self.hops[index];
+        let is_busy = hop.runs.last().is_some_and(|it| match snapshot.read(&it.name) {
+            RunRead::Found(run) => run.state().is_under_way(),
+            read => matches!(read, RunRead::Unread),
+        });
+        // The members that the last run has skipped must be judged while it is the last.
+        if is_busy || (!hop.runs.is_empty() && !snapshot.is_fresh) {
+            return false;
+        }
+        let found = self.unrecorded_runs(config, snapshot).into_iter().find(|run| {
+            self.request.as_ref().is_some_and(|request| run.is_of(request))
+                && run.summary.update.version == hop.update.version
+                && snapshot.run(&run.summary.name).is_some()
+        });
+        let Some(name) = found.map(|run| &run.summary.name) else { return false };
+        let mut withheld =
+            View::new(self, config, snapshot).map(|it| it.held()).unwrap_or_default();
+        if let Some(run) = snapshot.run(name) {
+            // So is a member that a later plan has taken in.
+            let held: BTreeSet<_> = run.members().iter().map(|it| &it.name).collect();
+            withheld.extend(
+                self.open_in(index).map(|it| it.0).filter(|it| !held.contains(it)).cloned(),
+            );
+        }
+        self.hops[index].runs.push(RunRecord { withheld, ..RunRecord::new(name) });
+        true
+    }
+}

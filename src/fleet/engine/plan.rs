@@ -1,0 +1,344 @@
+//! Planning an upgrade: carrying on with the last request, going back, or a new request.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+
+use super::config::Config;
+use super::contract::{Contract, Participant};
+use super::finding::{Finding, Refusal};
+use super::next::next;
+use super::snapshot::Snapshot;
+use super::step::{Rest, Step};
+use crate::fleet::run::{Gates, Run, Skip, SkipKind};
+use crate::fleet::spelling::nearest;
+use crate::fleet::upgrade::{Request, RunName, clean_target};
+
+pub struct Plan {
+    pub contract: Contract,
+    /// Whether the contract is of another request than before, or has more members.
+    pub is_new: bool,
+    /// Whether it was made from runs that exist, so that it moves as they do.
+    pub is_recovered: bool,
+    /// What the apply does first, apart from dropping members.
+    pub step: Step,
+    pub findings: Vec<Finding>,
+}
+
+impl Plan {
+    /// Whether an apply has something to send, or a change in the contract to keep.
+    pub fn is_due(&self) -> bool {
+        let drops = self.findings.iter().any(|it| matches!(it, Finding::Dropped(_)));
+        self.is_new || drops || !matches!(self.step, Step::Done(_))
+    }
+}
+
+/// `earlier` is the contract as the last refresh left it.
+pub fn plan(
+    config: &Config,
+    earlier: Option<Contract>,
+    snapshot: &Snapshot,
+    now: Timestamp,
+) -> Result<Plan, Refusal> {
+    let mut contract = earlier.unwrap_or_default();
+    let known_gates = contract.added_gates.len();
+    let has_new_triggers =
+        contract.history.triggers.as_ref().is_some_and(|it| *it != config.triggers);
+    // Only a halt that the refresh saw is answered, so a saved plan undoes no later one.
+    contract.answer_halt(config, has_new_triggers);
+    contract.observe(config, snapshot);
+    contract.refuse_foreign_runs(config, snapshot)?;
+
+    let mut findings = Vec::new();
+    let proposed = match &config.request {
+        None => Ok(None),
+        Some(request) if contract.request.as_ref() == Some(request) => {
+            contract.abandon_unrecorded_runs(config, snapshot);
+            contract.extended(config, snapshot)
+        }
+        Some(request) => contract.followed_by(request, config, snapshot, &mut findings),
+    };
+    let proposed = proposed.and_then(|new| {
+        new.as_ref().unwrap_or(&contract).check_blocks(config, snapshot)?;
+        Ok(new)
+    });
+    let proposed = match proposed {
+        Err(refusal) if config.is_paused => {
+            findings = vec![Finding::Postponed(refusal.into())];
+            None
+        }
+        proposed => proposed?,
+    };
+    let is_new = proposed.is_some();
+    let is_recovered = proposed
+        .as_ref()
+        .is_some_and(|new| new.runs().any(|run| config.is_import || !contract.knows(&run.name)));
+    let mut contract = proposed.unwrap_or(contract);
+    if is_recovered {
+        contract.answer_halt(config, has_new_triggers);
+    }
+    contract.note_config(config);
+    let step = contract.first_step(config, snapshot, now, &mut findings);
+    findings.extend(contract.comments(config, snapshot, if is_new { 0 } else { known_gates }));
+    Ok(Plan { contract, is_new, is_recovered, step, findings })
+}
+
+impl Contract {
+    /// A plan consents to another try after a failure. A person's stop needs new triggers.
+    fn answer_halt(&mut self, config: &Config, has_new_triggers: bool) {
+        if let Some(halt) = self.current_run_mut().and_then(|run| run.halt.as_mut()) {
+            halt.is_answered |= halt.is_failure || has_new_triggers;
+        }
+        if has_new_triggers || config.is_paused {
+            self.hops.iter_mut().for_each(|hop| hop.failures.clear());
+        }
+    }
+
+    /// Remembers what the next plan compares its configuration with.
+    fn note_config(&mut self, config: &Config) {
+        let blocks = config.blocks().map(|(key, _)| (key.clone(), self.history.is_spent(key)));
+        self.history.blocks = blocks.collect();
+        self.history.triggers = Some(config.triggers.clone());
+        // Under its old name, the next plan can still find the runs that a killed job has made.
+        if self.request == config.request || self.name.is_empty() {
+            self.name.clone_from(&config.name);
+        }
+    }
+
+    /// With no record, only their stages can show that the runs of this name are this upgrade's.
+    fn refuse_foreign_runs(&self, config: &Config, snapshot: &Snapshot) -> Result<(), Refusal> {
+        let stages = snapshot.fleet.as_ref().and_then(|fleet| fleet.strategy.as_ref());
+        let runs = self.unrecorded_runs(config, snapshot);
+        let Some((last, stages)) = runs.last().zip(stages).filter(|_| self.request.is_none())
+        else {
+            return Ok(());
+        };
+        let theirs = snapshot.run(&last.summary.name).and_then(|run| run.strategy());
+        match theirs.is_some_and(|it| it.outline() == stages.outline()) {
+            true => Ok(()),
+            false => Err(Refusal::Foreign(last.summary.name.clone())),
+        }
+    }
+
+    /// This contract with the members that its plan could not name, if any of them needs a line.
+    fn extended(&self, config: &Config, snapshot: &Snapshot) -> Result<Option<Self>, Refusal> {
+        if self.deferred.is_empty() || config.is_blind || config.is_import {
+            return Ok(None);
+        }
+        let mut new = self.clone();
+        let now = snapshot.fleet.as_ref().and_then(|fleet| fleet.assignments(&self.strategy));
+        let is_untouched = |(name, it): (&String, &Participant)| {
+            let is_in_place = now.as_ref().and_then(|all| all.get(name)) == Some(&it.assignment);
+            is_in_place && it.done == 0 && it.dropped.is_none()
+        };
+        if self.runs().next().is_none() && self.members.iter().all(is_untouched) {
+            // Nothing has begun, so a member that needs an earlier hop can still go first.
+            let names: BTreeSet<_> = self.members.keys().chain(&self.deferred).collect();
+            (new.members, new.hops) = Default::default();
+            new.take_in(|name| names.contains(name), config, snapshot)?;
+        } else {
+            new.take_in(|name| self.deferred.contains(name), config, snapshot)?;
+        }
+        new.observe(config, snapshot);
+        let has_grown = self
+            .deferred
+            .iter()
+            .any(|name| new.members.contains_key(name) || new.left_out.contains_key(name));
+        Ok(has_grown.then_some(new))
+    }
+
+    /// The contract for another request. `None` if that has to wait for the next plan.
+    fn followed_by(
+        &self,
+        request: &Request,
+        config: &Config,
+        snapshot: &Snapshot,
+        findings: &mut Vec<Finding>,
+    ) -> Result<Option<Self>, Refusal> {
+        let fleet = snapshot.fleet.as_ref().filter(|_| !config.is_blind);
+        let known = fleet.and_then(|fleet| Some((fleet, fleet.strategy.as_ref()?)));
+        if let Some(imported) = self.respelled_as(request, config, snapshot) {
+            return Ok(Some(imported));
+        }
+        let unfinished = self.request.as_ref().filter(|_| self.current().is_some());
+        let abandoned = unfinished.map(|it| Finding::Abandoned(it.last_target()));
+
+        if self.goes_back_to(request, config, snapshot) {
+            let reverted = self.succeeded_by(request, true, &[], config, snapshot);
+            // With nothing to call off, a version that was never asked for is most likely a typo.
+            let is_typo = unfinished.is_none()
+                && reverted.history.runs.values().all(|is_abandoned| !is_abandoned)
+                && !self.has_asked_for(request, config, snapshot);
+            let downgrade = known.and_then(|(fleet, stages)| fleet.downgrades(request, stages));
+            downgrade.filter(|_| is_typo).map_or(Ok(()), Err)?;
+            findings.extend(abandoned.into_iter().chain([Finding::Reverted]));
+            return Ok(Some(reverted));
+        }
+        let Some((fleet, stages)) = known.filter(|_| !config.is_import) else {
+            return Ok(None);
+        };
+        self.refuse_to_abandon(config, snapshot)?;
+        let mut runs = self.unrecorded_runs(config, snapshot);
+        runs.retain(|run| run.is_of(request));
+        let runs: Vec<_> = runs.iter().map(|run| run.summary.name.as_str()).collect();
+        let mut new = self.succeeded_by(request, false, &runs, config, snapshot);
+        if runs.is_empty() {
+            let seen = snapshot.baseline.as_ref().and_then(|it| it.strategy.as_ref());
+            if seen.is_some_and(|seen| Some(seen) != fleet.baseline().strategy.as_ref()) {
+                return Err(Refusal::StagesMoved(stages.clone()));
+            }
+            fleet.downgrades(request, stages).map_or(Ok(()), Err)?;
+            new.strategy = stages.clone();
+            new.take_in(|_| true, config, snapshot)?;
+        } else if new.take_over(&runs, config, snapshot).is_none() {
+            return Ok(None);
+        }
+        findings.extend(abandoned);
+        Ok(Some(new))
+    }
+
+    /// The imported runs as those of `request`, if they are, or if their names spell it too.
+    fn respelled_as(
+        &self,
+        request: &Request,
+        config: &Config,
+        snapshot: &Snapshot,
+    ) -> Option<Self> {
+        let last =
+            RunName::parse(&config.name, &self.runs().last().filter(|_| config.is_import)?.name)?;
+        let own = RunName::new(&config.name, request, None, 0);
+        if !last.has_request_of(&own) && !last.spells(&request.last_target()) {
+            return None;
+        }
+        let runs: Vec<_> = self.runs().map(|run| run.name.as_str()).collect();
+        let before = Self { history: self.history.clone(), ..Self::default() };
+        let mut new = before.succeeded_by(request, false, &runs, config, snapshot);
+        new.take_over(&runs, config, snapshot)?;
+        Some(new)
+    }
+
+    /// A new request ends neither a run that is under way nor a person's stop, unless it says so.
+    fn refuse_to_abandon(&self, config: &Config, snapshot: &Snapshot) -> Result<(), Refusal> {
+        let record = self.current_run().filter(|it| !it.is_deleted);
+        let Some((record, request)) = record.zip(self.request.as_ref()) else { return Ok(()) };
+        let is_moving = snapshot.run(&record.name).is_some_and(|run| run.state().is_moving());
+        if is_moving && !config.is_paused {
+            return Err(Refusal::UnderWay(request.last_target()));
+        }
+        match record.halt.as_ref().is_some_and(|it| !it.is_failure && !it.is_answered) {
+            true => Err(Refusal::Stopped(request.last_target())),
+            false => Ok(()),
+        }
+    }
+
+    /// Refuses a block that names nothing in a hop that is still to end.
+    fn check_blocks(&self, config: &Config, snapshot: &Snapshot) -> Result<(), Refusal> {
+        let open = self.hops.iter().filter(|hop| !hop.has_ended && self.request == config.request);
+        let open: BTreeSet<_> = open.map(|hop| clean_target(&self.target(hop))).collect();
+        let Some(fleet) = snapshot.fleet.as_ref().filter(|_| !open.is_empty()) else {
+            return Ok(());
+        };
+        let counts = |key: &str, target| open.contains(target) && !self.history.is_spent(key);
+        // A block may have been written for today's stages, which wait for the next request.
+        let (own, today) = (self.stages(), fleet.strategy.clone().unwrap_or_default());
+        let (gates, todays_gates) = (Gates::planned(&own), Gates::planned(&today));
+        let run = self.current_run().and_then(|it| snapshot.run(&it.name));
+        for block in config.approvals.iter().filter(|it| counts(&it.key, &it.target)) {
+            let mut known = [&gates, &todays_gates].into_iter().chain(run.map(Run::gates));
+            if known.all(|it| it.get(&block.item).is_none())
+                && let Err(why) = gates.find(&block.item)
+            {
+                return Err(Refusal::NoSuchGate(block.index, block.target.clone(), why.into()));
+            }
+        }
+        let stages = || own.stages.iter().chain(&today.stages);
+        let known = self.members.keys().chain(self.left_out.keys()).chain(&fleet.hidden);
+        let members: BTreeSet<_> = fleet.clusters.keys().chain(known).collect();
+        let groups: BTreeSet<_> = stages().flat_map(|it| &it.groups).map(|it| &it.name).collect();
+        let stages: BTreeSet<_> = stages().map(|it| &it.own.name).collect();
+        for block in config.skips.iter().filter(|it| counts(&it.key, &it.target)) {
+            let Skip { kind, name } = &block.item;
+            let names = match kind {
+                SkipKind::Member => &members,
+                SkipKind::Group => &groups,
+                SkipKind::Stage | SkipKind::AfterStageWait => &stages,
+            };
+            if !names.contains(name) {
+                let guess = nearest(name, names.iter().map(|it| it.as_str())).map(str::to_owned);
+                return Err(Refusal::NoSuchPart(
+                    block.index,
+                    block.target.clone(),
+                    block.item.clone(),
+                    guess,
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Asks the engine what the apply would do. A failure is no refusal, since the CLI plans before
+    /// a destroy too.
+    fn first_step(
+        &self,
+        config: &Config,
+        snapshot: &Snapshot,
+        now: Timestamp,
+        findings: &mut Vec<Finding>,
+    ) -> Step {
+        let mut step = next(self, config, snapshot, now);
+        let mut trial = None;
+        while let Step::Drop(causes) = &step {
+            findings.push(Finding::Dropped(causes.clone()));
+            let trial = trial.get_or_insert_with(|| self.clone());
+            trial.record(&step, snapshot);
+            trial.observe(config, snapshot);
+            step = next(trial, config, snapshot, now);
+        }
+        let has_failed =
+            self.current_run().and_then(|it| it.halt.as_ref()).is_some_and(|it| it.is_failure);
+        match &step {
+            Step::Start(_) | Step::WriteRun(_) if has_failed => findings.push(Finding::Retry),
+            Step::Done(Rest::Unplanned)
+                if self.request != config.request || config.request.is_none() =>
+            {
+                findings.push(Finding::Blind);
+            }
+            _ => {}
+        }
+        step
+    }
+
+    fn comments(&self, config: &Config, snapshot: &Snapshot, known_gates: usize) -> Vec<Finding> {
+        let strays = self.strays(config, snapshot).into_iter().filter(|it| it.state.is_moving());
+        let strays: Vec<_> = strays.map(|it| it.name.clone()).collect();
+        let added = self.added_gates.iter().skip(known_gates).map(|it| it.position.clone());
+        let added: Vec<_> = added.collect();
+        let today = snapshot.fleet.as_ref().and_then(|fleet| fleet.strategy.as_ref());
+        let is_edited = today.filter(|_| self.current().is_some()).is_some_and(|today| {
+            !today.has_stages_of(&self.strategy)
+                || !self.strategy.gates_missing_from(today.each_gate()).is_empty()
+        });
+
+        let targets = self.hops.iter().map(|hop| self.target(hop));
+        let targets = targets.chain(self.request.iter().map(Request::last_target));
+        let targets: BTreeSet<_> = targets.map(|it| clean_target(&it)).collect();
+        let blocks =
+            config.blocks().filter(|_| self.request.is_some() && self.request == config.request);
+        let (mut stale, mut spent) = (BTreeSet::new(), BTreeSet::new());
+        for (key, target) in blocks {
+            if !targets.contains(target) {
+                stale.insert(target.clone());
+            } else if self.history.is_spent(key) && self.current().is_some() {
+                spent.insert(target.clone());
+            }
+        }
+        let findings = [
+            (!strays.is_empty()).then_some(Finding::Strays(strays)),
+            (!added.is_empty()).then_some(Finding::AddedGates(added)),
+            is_edited.then_some(Finding::StagesEdited),
+            (!stale.is_empty()).then_some(Finding::Stale(stale)),
+            (!spent.is_empty()).then_some(Finding::Spent(spent)),
+        ];
+        findings.into_iter().flatten().collect()
+    }
+}

@@ -1,0 +1,8 @@
+//! The I/O of rollouts: reading what the engine looks at, and sending what it asks for.
+
+mod executor;
+mod read;
+mod request;
+
+pub use executor::{Executor, Outcome};
+pub use read::{Depth, Reader, Stages, read_run};

@@ -1,0 +1,180 @@
+//! An upgrade's computed attributes. They are written from its contract, and never read back.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+
+use super::fields::{
+    BEHIND_MEMBERS, CHANGES, CLUSTERS, GATES, RUN_IDS, STAGE_PROGRESS, STAGES, TARGET, TARGETS,
+    WAITING_FOR,
+};
+use crate::arm::ResourceId;
+use crate::fleet::engine::{Config, Contract, Failure, Rest, Snapshot, Step, next};
+use crate::fleet::rollout::DEFAULT_NAME;
+use crate::fleet::run::{Gates, Run};
+use crate::plugin::Value;
+use crate::provider::rollouts::blocks::progress::{
+    self, FAILED_MEMBERS, PENDING_GATES, SKIPPED_MEMBERS,
+};
+use crate::provider::rollouts::blocks::run_status::STATE;
+use crate::provider::schema::ids::{self, NAME};
+
+/// Where a request stands.
+pub struct Status<'a> {
+    pub contract: &'a Contract,
+    pub snapshot: &'a Snapshot,
+    /// What the engine would do next.
+    pub step: Step,
+}
+
+/// Sets what the plan of a request shows.
+pub fn of_request(value: &mut Value, contract: &Contract) {
+    CHANGES.set(
+        value,
+        Value::object(contract.changes().into_iter().map(|(name, line)| (name, line.into()))),
+    );
+    TARGETS.set(value, Value::list(contract.targets()));
+    let (tallies, gates) =
+        (contract.tallies(&Snapshot::default()), Gates::planned(&contract.stages()));
+    let mut stages: Vec<_> = stage_names(contract).map(|name| (name, Vec::new())).collect();
+    let order = contract.strategy.order();
+    for gate in gates.iter() {
+        let stage = stages.get_mut(order.of_stage(&gate.position.stage));
+        stage
+            .into_iter()
+            .for_each(|it| it.1.push(Value::object(progress::gate(gate).into_iter().skip(1))));
+    }
+    let stages = stages.into_iter().map(|(name, gates)| {
+        let clusters = count(tallies.get(name).map_or(0, |it| it.clusters));
+        Value::object([NAME.is(name), CLUSTERS.is(clusters), GATES.is(Value::List(gates))])
+    });
+    STAGES.set(value, Value::list(stages));
+}
+
+pub fn scope(contract: &Contract) -> String {
+    format!("{} AKS members, digest {}", contract.members.len(), contract.digest())
+}
+
+impl<'a> Status<'a> {
+    pub fn new(contract: &'a Contract, config: &Config, snapshot: &'a Snapshot) -> Self {
+        Self { contract, snapshot, step: next(contract, config, snapshot, Timestamp::now()) }
+    }
+
+    pub fn run(&self) -> Option<&'a Run> {
+        self.snapshot.last_seen(&self.contract.current_run()?.name)
+    }
+
+    pub fn target(&self) -> String {
+        self.contract.current().map(|(_, hop)| self.contract.target(hop)).unwrap_or_default()
+    }
+
+    pub fn state(&self) -> &'static str {
+        match &self.step {
+            Step::Done(Rest::Completed) => "Completed",
+            Step::Done(Rest::Paused) => "Paused",
+            Step::Done(Rest::Stopped | Rest::Deleted) => "Stopped",
+            Step::Done(Rest::AtGate | Rest::Unproven(_))
+            | Step::Fail(Failure::Blocked(_) | Failure::Overlap(_)) => "Waiting",
+            Step::Fail(_) => "Failed",
+            _ => "Running",
+        }
+    }
+
+    pub fn waiting_for(&self) -> Option<String> {
+        let cause = self.run().and_then(Run::waiting_for);
+        let predicate = match (&self.step, cause) {
+            (Step::Done(Rest::Completed), _) => return None,
+            (Step::Done(Rest::Unplanned), _) => {
+                return Some(
+                    "The next plan shows the clusters that this one could not name.".into(),
+                );
+            }
+            (Step::Stop(run), _) => {
+                return Some(format!("The run {run} is to be stopped by the next apply."));
+            }
+            (Step::Done(Rest::Paused), _) if self.contract.current().is_none() => {
+                return Some("Nothing starts until paused is false.".into());
+            }
+            (Step::Done(Rest::Paused), _) => "goes on once paused is false".to_owned(),
+            (Step::Done(Rest::Stopped), _) => {
+                "was stopped by a person: to go on, start it by hand or change triggers".to_owned()
+            }
+            (Step::Done(Rest::Deleted), _) => {
+                "was deleted outside Terraform before its end, and is not made again: to go on, \
+                 change revision"
+                    .to_owned()
+            }
+            (Step::Done(Rest::Unproven(stage)), _) => format!(
+                "can upgrade no cluster of stage {stage:?}, so the later stages wait until a skip \
+                 names it"
+            ),
+            (Step::Fail(Failure::Halted(_)), _) => {
+                "has failed, and waits for an apply to resume it".to_owned()
+            }
+            (Step::Fail(Failure::RetriesUsed(_)), _) => {
+                "has failed too often, and waits for a skip or new triggers".to_owned()
+            }
+            (Step::Fail(_), _) => "cannot go on, and the next plan says why".to_owned(),
+            (_, Some(cause)) => format!("is waiting for {cause}"),
+            (_, None) => "is set going by the next apply".to_owned(),
+        };
+        Some(format!("The run for {} {predicate}.", self.target()))
+    }
+
+    /// Each as the fields of `pending_gates` have it.
+    pub fn pending_gates(&self) -> Vec<Value> {
+        let run = self.contract.current_run().and_then(|it| self.snapshot.run(&it.name));
+        let gates = run.into_iter().flat_map(Run::open_gates);
+        gates
+            .map(|it| {
+                Value::object(progress::gate(it).into_iter().chain([TARGET.is(self.target())]))
+            })
+            .collect()
+    }
+
+    /// Whoever is not known to be at the version counts as behind.
+    pub fn behind(&self) -> Vec<&'a String> {
+        let Contract { request, members, left_out, .. } = self.contract;
+        let Some(request) = request.as_ref().filter(|it| it.version.is_some()) else {
+            return Vec::new();
+        };
+        match &self.snapshot.fleet {
+            Some(fleet) => fleet.behind(request).collect(),
+            None => {
+                let open =
+                    members.iter().filter(|(_, it)| it.next_hop().is_some()).map(|(name, _)| name);
+                open.chain(left_out.keys()).collect::<BTreeSet<_>>().into_iter().collect()
+            }
+        }
+    }
+
+    /// Sets all that a state says of progress.
+    pub fn export(&self, value: &mut Value, fleet: &ResourceId) {
+        let Self { contract, snapshot, .. } = *self;
+        let names = |names: Vec<&String>| Value::list(names.into_iter().map(String::as_str));
+        let started = contract.runs().filter(|run| run.has_started);
+        let ids =
+            started.map(|run| fleet.child(ids::collection(ids::UPDATE_RUN), &run.name).to_string());
+        let tallies = contract.tallies(snapshot);
+        let stages = stage_names(contract)
+            .map(|name| (name, tallies.get(name).copied().unwrap_or_default().to_string().into()));
+        STATE.set(value, self.state());
+        WAITING_FOR.set(value, self.waiting_for());
+        PENDING_GATES.set(value, Value::List(self.pending_gates()));
+        FAILED_MEMBERS.set(value, names(contract.failed(snapshot).into_iter().collect()));
+        SKIPPED_MEMBERS.set(value, names(contract.skipped().into_keys().collect()));
+        BEHIND_MEMBERS.set(value, names(self.behind()));
+        STAGE_PROGRESS.set(value, Value::object(stages));
+        RUN_IDS.set(value, Value::list(ids));
+    }
+}
+
+fn stage_names(contract: &Contract) -> impl Iterator<Item = &str> {
+    let stages = &contract.strategy.stages;
+    let default = (stages.is_empty() && !contract.members.is_empty()).then_some(DEFAULT_NAME);
+    stages.iter().map(|stage| stage.own.name.as_str()).chain(default)
+}
+
+fn count(count: usize) -> i64 {
+    count.try_into().unwrap_or(i64::MAX)
+}

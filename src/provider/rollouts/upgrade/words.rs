@@ -1,0 +1,290 @@
+//! What a plan or an apply says of a request, in the clusters' names.
+
+use std::collections::BTreeMap;
+
+use jiff::SignedDuration;
+
+use super::exports::Status;
+use super::fields::{self, APPROVE, TARGET};
+use crate::fleet::engine::{
+    Cause, Config, Contract, Failure, Finding, Refusal, Rest, Snapshot, Step,
+};
+use crate::fleet::keyword::Keyword;
+use crate::fleet::run::SkipKind;
+use crate::plugin::{Diagnostic, Path, Value};
+use crate::provider::rollouts::blocks::arguments::SKIP;
+use crate::provider::rollouts::blocks::cluster_update::VERSION;
+use crate::provider::rollouts::blocks::progress::{STAGE, TYPE};
+use crate::provider::rollouts::words::failure::{
+    Subject, UNBLOCK, did_you_mean, no_such_gate, why_failed,
+};
+use crate::provider::rollouts::words::{by_cause, listed};
+use crate::provider::schema::ids::NAME;
+use crate::provider::session::errors::some_of;
+
+/// A longer line of a diagnostic could be cut.
+const NAMES_A_LINE: usize = 50;
+
+const MAY_BE_REFUSED: &str = "If the apply finds clusters to upgrade that this plan could not \
+    name, the CLI stops it and reports an inconsistent plan. That is no bug: apply again.";
+
+/// One warning with the gates ahead and the time, and with every member's line if `lists_members`.
+pub fn account(
+    contract: &Contract,
+    config: &Config,
+    snapshot: &Snapshot,
+    lists_members: bool,
+) -> Option<Diagnostic> {
+    let mut members = BTreeMap::<_, Vec<&str>>::new();
+    for (name, line) in contract.changes().into_iter().filter(|_| lists_members) {
+        members.entry(line).or_default().push(name);
+    }
+    let lines = members.iter().flat_map(|(line, names)| {
+        names.chunks(NAMES_A_LINE).map(move |names| format!("{}: {line}", names.join(", ")))
+    });
+    let clusters = |name: &&String| snapshot.fleet.as_ref()?.clusters.get(*name)?.cluster();
+    let upgraded = || contract.listed().map(|(name, _)| name);
+    let channels = some_of(
+        upgraded().filter(|it| clusters(it).is_some_and(|it| it.upgrade_channel.is_some())),
+    );
+    let gates =
+        some_of(contract.gates_with_approvals(config).into_iter().map(|(gate, targets)| {
+            let approved = if targets.is_empty() {
+                String::new()
+            } else {
+                format!(" (approved for {})", some_of(targets))
+            };
+            format!("{} {}{approved}", gate.kind, gate.position)
+        }));
+    let each = if contract.hops.len() > 1 { " in each run" } else { "" };
+    let minutes = contract
+        .estimate(snapshot)
+        .and_then(|time| u32::try_from(time.as_secs().div_ceil(60)).ok());
+    let sentences = [
+        (!gates.is_empty()).then(|| format!("Gates ahead{each}: {gates}.")),
+        minutes.map(|it| SignedDuration::from_mins(it.max(1).into())).map(|time| {
+            format!("By earlier runs it takes about {time:#}, without gates and windows.")
+        }),
+        (!channels.is_empty())
+            .then(|| format!("These also upgrade themselves, out of order: {channels}.")),
+        config.is_paused.then(|| "It is paused, so nothing starts yet.".to_owned()),
+    ];
+    let count = upgraded().count();
+    let sentences: Vec<_> = sentences.into_iter().flatten().filter(|_| count > 0).collect();
+    let mut paragraphs = vec![lines.collect::<Vec<_>>().join("\n"), sentences.join(" ")];
+    paragraphs.retain(|it| !it.is_empty());
+    let (plural, target) =
+        (if count == 1 { "" } else { "s" }, contract.request.as_ref()?.last_target());
+    let summary =
+        format!("The upgrade {:?} takes {count} cluster{plural} to {target}", config.name);
+    (!paragraphs.is_empty()).then(|| Diagnostic::warning(summary, paragraphs.join("\n\n")))
+}
+
+/// The warning for members that wait for the next plan. `is_pinned` if only `scope` holds the
+/// apply.
+pub fn deferred(contract: &Contract, is_pinned: bool) -> Option<Diagnostic> {
+    let names = Some(some_of(&contract.deferred)).filter(|it| !it.is_empty())?;
+    let detail = format!(
+        "This plan changes these members, and cannot be sure of how it leaves them: {names}. The \
+         apply does not upgrade them, and the next plan shows them with no new commit."
+    );
+    let warning = Diagnostic::warning("Some members wait for the next plan", detail);
+    Some(if is_pinned { warning.and(MAY_BE_REFUSED) } else { warning })
+}
+
+pub fn dropped(members: &BTreeMap<String, Cause>) -> Option<Diagnostic> {
+    let unasked = by_cause(members.iter().filter(|(_, why)| **why != Cause::SkipBlock));
+    (!unasked.is_empty())
+        .then(|| Diagnostic::warning("Members are dropped from the upgrade", unasked))
+}
+
+pub fn finding(finding: &Finding, status: &Status<'_>, is_pinned: bool) -> Option<Diagnostic> {
+    let (summary, detail) = match finding {
+        Finding::Dropped(members) => return dropped(members),
+        Finding::Abandoned(target) => (
+            format!("The upgrade to {target} is abandoned"),
+            "Its run is stopped, and never resumed. The clusters that it has upgraded stay as \
+             they are."
+                .to_owned(),
+        ),
+        Finding::Reverted => (
+            "Going back upgrades nothing".to_owned(),
+            "The version is lower than the last, or this request has been made before. No \
+             cluster is upgraded or downgraded. To upgrade those that are behind it, set a new \
+             revision."
+                .to_owned(),
+        ),
+        Finding::Blind => (
+            "The request waits for the next plan".to_owned(),
+            format!(
+                "This is its first apply after an import, or its fleet, version or stages are \
+                 not known until apply. This apply starts no upgrade, and the next plan shows it \
+                 with no new commit. {}",
+                if is_pinned { MAY_BE_REFUSED } else { "" }
+            ),
+        ),
+        Finding::Postponed(why) => {
+            let Diagnostic { summary, detail, .. } = refusal(why, "");
+            (summary, format!("{detail}\n\nThe pause is applied all the same."))
+        }
+        Finding::Strays(runs) => (
+            "The apply stops runs that nothing asks for".to_owned(),
+            format!(
+                "These have this upgrade's name, and are not of its request:\n\n{}",
+                listed(runs)
+            ),
+        ),
+        Finding::AddedGates(gates) => (
+            "New gates hold the upgrade that is under way".to_owned(),
+            format!(
+                "{}\n\nA started run takes no new gate. If it has clusters behind one, it is \
+                 stopped, and a further run with the gate takes over those that are left.",
+                listed(gates)
+            ),
+        ),
+        Finding::StagesEdited => (
+            "Edited stages wait for the next request".to_owned(),
+            "The upgrade that is under way keeps the order, the limits and the gates that its \
+             plan showed."
+                .to_owned(),
+        ),
+        Finding::Stale(targets) => {
+            let own = Some(some_of(status.contract.targets())).filter(|it| !it.is_empty());
+            let own = own.unwrap_or_else(|| "none".to_owned());
+            (
+                UNUSED.to_owned(),
+                format!(
+                    "No run has the target {}, so remove its blocks. The targets are: {own}.",
+                    some_of(targets)
+                ),
+            )
+        }
+        Finding::Spent(targets) => (
+            UNUSED.to_owned(),
+            format!(
+                "An earlier request had the target {} too, and has used its blocks. To give them \
+                 afresh, remove them, apply, and add them again.",
+                some_of(targets)
+            ),
+        ),
+        Finding::Retry => (
+            format!("The run for {} has failed, and is to be resumed", status.target()),
+            status.run().map(why_failed).unwrap_or_default(),
+        ),
+    };
+    Some(Diagnostic::warning(summary, detail.trim_end()))
+}
+
+const UNUSED: &str = "Some approve or skip blocks do nothing";
+
+pub fn refusal(refusal: &Refusal, import_block: &str) -> Diagnostic {
+    let moved = |what: String| {
+        Diagnostic::error("The fleet has changed since the plan", what).and(
+            "Nothing was started. Plan again, with a refresh. If this apply was to change them, \
+             add them to the depends_on of the upgrade.",
+        )
+    };
+    match refusal {
+        Refusal::Foreign(run) => Diagnostic::error(
+            "An upgrade of this name already exists",
+            format!(
+                "The run {run} has this upgrade's name and other stages, so it may be someone \
+                 else's. Choose another name or, if the runs are yours, add this block with the \
+                 address shown above:"
+            ),
+        )
+        .and(import_block),
+        Refusal::MembersMoved(names) => moved(format!(
+            "These members have left, or have another group, cluster, version or labels: {}.",
+            some_of(names)
+        )),
+        Refusal::StagesMoved(now) => {
+            moved(format!("The strategy's stages are now: {}.", now.outline().join(" > ")))
+        }
+        Refusal::Blocked(target, members) => {
+            Diagnostic::error(format!("Clusters cannot be upgraded to {target}"), by_cause(members))
+                .and(UNBLOCK)
+        }
+        Refusal::Downgrade(members) => {
+            let lines =
+                by_cause(members.iter().map(|(name, version)| (name, format!("runs {version}"))));
+            Diagnostic::error("That version would be a downgrade", lines)
+                .and(format!(
+                    "AKS cannot go back. Set {VERSION} to the version that they run, or a later \
+                     one."
+                ))
+                .at(VERSION)
+        }
+        Refusal::UnderWay(target) => Diagnostic::error(
+            format!("The upgrade to {target} is not over"),
+            "Its run is under way. Undo the change, and let it complete. To abandon it, also set \
+             paused = true, and lift that in the next commit.",
+        ),
+        Refusal::Stopped(target) => Diagnostic::error(
+            format!("The upgrade to {target} is not over"),
+            "A person has stopped its run. To lift that stop and abandon the run, also change \
+             triggers.",
+        ),
+        Refusal::NoSuchGate(index, target, why) => {
+            Diagnostic::error(format!("The run for {target} has no such gate"), no_such_gate(why))
+                .at(Path::to(APPROVE).index(*index).attribute(STAGE))
+        }
+        Refusal::NoSuchPart(index, target, skip, guess) => {
+            let detail = format!("Correct the block, or remove it.{}", did_you_mean(guess));
+            Diagnostic::error(format!("The run for {target} has no {skip}"), detail).at(Path::to(
+                SKIP,
+            )
+            .index(*index)
+            .attribute(NAME))
+        }
+    }
+}
+
+pub fn failure(failure: &Failure, status: &Status<'_>) -> Diagnostic {
+    let target = status.target();
+    let run =
+        status.contract.current_run().map(|run| format!(" ({})", run.name)).unwrap_or_default();
+    Subject { name: format!("The run for {target}{run}"), run: status.run(), target: Some(&target) }
+        .error(failure)
+}
+
+/// The warning for a request that only a person moves on, that goes on without us, or that has
+/// completed without every member.
+pub fn standing(status: &Status<'_>, name: &str) -> Option<Diagnostic> {
+    let Some(detail) = status.waiting_for() else {
+        let behind = Some(some_of(status.behind())).filter(|it| !it.is_empty())?;
+        let detail = format!(
+            "The upgrade is completed, and these members are not at its version: {behind}. To \
+             upgrade them, change revision."
+        );
+        return Some(Diagnostic::warning("Members are behind", detail));
+    };
+    let mut warning =
+        Diagnostic::warning(format!("The upgrade {name:?} is {}", status.state()), detail);
+    let failed = some_of(status.contract.failed(status.snapshot));
+    if !failed.is_empty() {
+        warning = warning.and(format!("These members have failed: {failed}."));
+    }
+    let [approve, skip] = fields::blocks();
+    Some(match &status.step {
+        Step::Done(Rest::AtGate) => {
+            let first = Value::list(status.pending_gates().into_iter().take(1));
+            warning.and("To approve it, add this block:").and(approve.hcl(&first))
+        }
+        Step::Done(Rest::Unproven(stage)) => {
+            let block = [
+                TARGET.is(status.target()),
+                TYPE.is(SkipKind::Stage.as_str()),
+                NAME.is(stage.as_str()),
+            ];
+            warning
+                .and(
+                    "Mend its clusters and change revision or, to go on without them, add this \
+                     block:",
+                )
+                .and(skip.hcl(&Value::list([Value::object(block)])))
+        }
+        _ if status.state() == "Running" => warning.and("The next apply carries on."),
+        _ => warning,
+    })
+}

@@ -1,0 +1,6 @@
+//! The engine's answers as sentences. Nothing reads these back.
+
+pub mod failure;
+mod lists;
+
+pub use lists::{by_cause, listed};
