@@ -15,8 +15,8 @@ export CHECKPOINT_DISABLE := 1
 files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 
 .NOTPARALLEL:
-.PHONY: help build demo install dist docs tools lint test test-all test-suites test-install
-.PHONY: test-live clean-live replay-live chaos chaos-model chaos-cli bench
+.PHONY: help build demo demo-hub install dist docs tools lint test test-all test-suites test-install
+.PHONY: test-hub test-live clean-live replay-live chaos chaos-model chaos-cli bench
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -30,6 +30,10 @@ build: ## Build the provider and the emulator in target/release
 demo: ## Apply and destroy examples/demo on the emulator; CLI=tofu picks the CLI
 	cargo build --quiet --locked --workspace --bin $(PROVIDER) --bin $(EMULATOR)
 	@scripts/demo.sh "$(TARGET_DIR)/debug" $(CLI)
+
+demo-hub: tools ## Place a workload and move it, on the emulator's hub
+	cargo build --quiet --locked --workspace --bin $(PROVIDER) --bin $(EMULATOR)
+	@DEMO=demo-hub scripts/demo.sh "$(TARGET_DIR)/debug" $(CLI)
 
 install: build ## Put the provider in your plugin folder, where init finds it
 	"$(BIN_DIR)/$(PROVIDER)" install
@@ -68,6 +72,12 @@ test-suites: tools ## Run `test`, then each acceptance test on both CLIs, and th
 
 test-install: tools ## Apply the demo after each way of installing; makes release builds
 	cargo test --locked --workspace --test install -- --ignored --test-threads=1
+
+test-hub: tools ## Test placements on KubeFleet's real controllers (see docs/contributing.md)
+	@[ -x "$$AKSFLEET_KUBEFLEET_DIR/hubagent" ] || { echo "Set AKSFLEET_KUBEFLEET_DIR to a folder that holds" \
+	  "KubeFleet's binaries hubagent and memberagent, and the files of its config/crd/bases." >&2; exit 1; }
+	AKSFLEET_TEST_CLI=$(or $(AKSFLEET_TEST_CLI),terraform) \
+	  cargo test --locked --workspace --test kubefleet -- --ignored --test-threads=20 $(FILTER)
 
 # One at a time, because the tests share their clusters and a cluster joins one fleet only.
 test-live: tools ## Run acceptance tests on a real subscription, at a cost (see docs/live-tests.md)

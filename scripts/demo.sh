@@ -1,6 +1,7 @@
 #!/bin/sh
 # Usage: demo.sh BIN_DIR [terraform|tofu]
-# Runs examples/demo on the emulator. All that it writes goes into one temporary folder.
+# Runs examples/demo, or the example that DEMO names, on the emulator.
+# All that it writes goes into one temporary folder.
 set -eu
 
 bin=$(cd "$1" && pwd)
@@ -27,6 +28,12 @@ export XDG_CONFIG_HOME="$work"
 unset TF_PLUGIN_CACHE_DIR TF_DATA_DIR TF_WORKSPACE
 
 mkdir "$work/demo"
-cp "$(dirname "$0")"/../examples/demo/*.tf "$(dirname "$0")/../examples/demo/walkthrough.sh" "$work/demo"
+example=$(dirname "$0")/../examples/${DEMO:-demo}
+cp "$example"/*.tf "$example/walkthrough.sh" "$work/demo"
+set --
+if [ "${DEMO:-}" = demo-hub ]; then
+  cp "$example/scenario.toml" "$work/demo"
+  set -- --hub --scenario scenario.toml
+fi
 cd "$work/demo"
-"$bin/aksfleet-emulator" -- ./walkthrough.sh "${cli##*/}"
+"$bin/aksfleet-emulator" "$@" -- ./walkthrough.sh "${cli##*/}"

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::cloud::fetch;
-use crate::{Cloud, EMULATOR, Names, Running, Variables, bin_dir};
+use crate::{Cloud, EMULATOR, Names, Running, Variables, bin_dir, search_path};
 
 /// A hub is built in 50 ms, and an hour's wait takes 0.6 s.
 const SPEED: u32 = 6000;
@@ -48,6 +48,17 @@ impl Emulator {
     /// Starts an emulator with a scenario in TOML, which may be empty.
     #[track_caller]
     pub fn start(scenario: &str) -> Self {
+        Self::launch(scenario, false)
+    }
+
+    /// Starts one with `--hub`.
+    #[track_caller]
+    pub fn start_with_hub(scenario: &str) -> Self {
+        Self::launch(scenario, true)
+    }
+
+    #[track_caller]
+    fn launch(scenario: &str, has_hub: bool) -> Self {
         let table: toml::Table = scenario.parse().unwrap_or_else(|error| panic!("{error}"));
         let dir = TempDir::new().expect("create a temporary folder");
         let file = dir.path().join("scenario.toml");
@@ -58,7 +69,11 @@ impl Emulator {
         if !table.contains_key("speed") {
             command.arg(format!("--speed={SPEED}"));
         }
-        let mut process = Running::attached(&mut command);
+        // In a group of its own, its hub's processes are killed along with it.
+        let mut process = match has_hub {
+            true => Running::start(command.env("PATH", search_path()).arg("--hub")),
+            false => Running::attached(&mut command),
+        };
         process.wait_for_output("# ready");
 
         let variables = exports(&process.stdout());

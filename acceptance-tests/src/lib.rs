@@ -101,7 +101,9 @@ pub use serde_json::{Value, json};
 
 pub use cloud::{Cloud, Variables};
 pub use emulator::{Emulator, Request};
-pub use hub::{Admin, BorrowedHub, Controllers, Definition, Hub, Script};
+pub use hub::{
+    Admin, BorrowedHub, Cluster, Controllers, Definition, Hub, Report, Script, Trouble, items,
+};
 pub use live::live_recordings;
 pub use names::*;
 pub use output::{Diagnostic, Output};

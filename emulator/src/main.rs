@@ -10,6 +10,7 @@ mod emulator;
 mod faults;
 mod holds;
 mod http;
+mod hub;
 mod json;
 mod launch;
 mod pattern;
@@ -33,6 +34,7 @@ use clap::Parser;
 use jiff::Timestamp;
 use serde_json::json;
 use tokio::net::TcpListener;
+use tokio::task::block_in_place;
 
 use crate::emulator::Emulator;
 use crate::scenario::Scenario;
@@ -52,6 +54,10 @@ struct Arguments {
     /// A TOML file of settings, clusters and faults
     #[arg(long, value_name = "FILE")]
     scenario: Option<PathBuf>,
+
+    /// Runs a hub for placements, with etcd and kube-apiserver from PATH
+    #[arg(long)]
+    hub: bool,
 
     /// Runs against the emulator, which exits with its status. Without one, prints shell exports
     /// and serves
@@ -98,7 +104,11 @@ async fn run(arguments: Arguments) -> Result<ExitCode, Box<dyn Error>> {
     let variables =
         launch::variables(address, &ca_file, &emulator.settings().sign_in.client_secret);
 
-    tokio::spawn(server::serve(listener, identity, emulator));
+    let shared = server::Shared::new(emulator);
+    let start_hub = || block_in_place(|| hub::Hub::start(shared.clone()));
+    let _hub =
+        arguments.hub.then(start_hub).transpose().map_err(|error| format!("--hub: {error}"))?;
+    tokio::spawn(server::serve(listener, identity, shared));
     match arguments.command.split_first() {
         Some((program, rest)) => launch::run_command(program, rest, &variables).await,
         None => launch::print_and_wait(address, &variables).await,

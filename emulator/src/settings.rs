@@ -209,6 +209,11 @@ pub struct Hub {
     ca_file: Option<PathBuf>,
     #[serde(skip)]
     pub ca: Option<Vec<u8>>,
+    /// The rest is for `--hub`.
+    pub namespaces: Vec<String>,
+    /// By member, why it cannot apply objects.
+    pub failing: BTreeMap<String, String>,
+    pub lagging: Vec<String>,
 }
 
 /// Other readings of how the service echoes what it was sent.

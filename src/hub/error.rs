@@ -37,9 +37,10 @@ pub enum HubError {
     )]
     Unauthenticated(String),
     #[error(
-        "The hub refused this identity (403: {0}). Give it a data-plane role on the \
-         fleet, such as \"Azure Kubernetes Fleet Manager RBAC Cluster Admin\": Owner and \
-         Contributor do not reach the hub. A new role can take some minutes to apply."
+        "The hub refused this identity (403: {0}). Give it the role \"Azure Kubernetes Fleet \
+         Manager RBAC Cluster Admin\" on the fleet. No other documented role can write placements, \
+         and Owner and Contributor do not reach the hub. A new role can take some minutes to \
+         apply."
     )]
     MissingRole(String),
     #[error(

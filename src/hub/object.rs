@@ -1,5 +1,7 @@
 //! A placement or an override, as the hub has it.
 
+use std::collections::BTreeMap;
+
 use kube::core::ObjectMeta;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -25,9 +27,24 @@ pub struct Object {
     pub is_managed_by_azure: bool,
     /// Whether this provider has ever written it.
     pub is_written_by_us: bool,
+    /// The labels that this provider has written.
+    pub own_labels: BTreeMap<String, String>,
+    /// Those under [`FIELD_MANAGER`]. Others can hold a copy of the whole object.
+    pub annotations: BTreeMap<String, String>,
     pub spec: Value,
     /// An override has no status, so its progress is always the default.
     pub progress: Progress,
+}
+
+impl Object {
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.annotations.get(key).map(String::as_str)
+    }
+
+    /// Whether each of these annotations has its value, or is absent if it has none.
+    pub fn has_annotations(&self, wanted: &[(&str, Option<String>)]) -> bool {
+        wanted.iter().all(|(key, value)| self.annotations.get(*key) == value.as_ref())
+    }
 }
 
 #[derive(Deserialize)]
@@ -41,9 +58,21 @@ struct Whole {
 impl From<Whole> for Object {
     fn from(Whole { metadata, spec, status }: Whole) -> Self {
         let (key, azure) = MANAGED_BY;
-        let mut managers = metadata.managed_fields.iter().flatten().flat_map(|it| &it.manager);
+        let ours = || {
+            let entries = metadata.managed_fields.iter().flatten();
+            entries.filter(|it| it.manager.as_deref() == Some(FIELD_MANAGER))
+        };
+        let mut own_labels = metadata.labels.clone().unwrap_or_default();
+        own_labels.retain(|key, _| {
+            let mut fields = ours().filter_map(|it| it.fields_v1.as_ref());
+            fields.any(|it| it.0["f:metadata"]["f:labels"][format!("f:{key}")].is_object())
+        });
+        let mut annotations = metadata.annotations.clone().unwrap_or_default();
+        annotations.retain(|key, _| key.split('/').next() == Some(FIELD_MANAGER));
         Self {
-            is_written_by_us: managers.any(|manager| manager == FIELD_MANAGER),
+            own_labels,
+            annotations,
+            is_written_by_us: ours().next().is_some(),
             is_managed_by_azure: metadata
                 .labels
                 .iter()

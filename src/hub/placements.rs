@@ -1,21 +1,25 @@
 //! The kinds by which a hub places objects on members.
 
+use std::collections::BTreeSet;
+
+use kube::core::ObjectMeta;
 use serde::Deserialize;
 
 use super::{Hub, HubError, Kind};
 use crate::fleet::placement::{Picks, Score};
 
-/// The version at which a placement cannot abandon its objects.
-pub const WITHOUT_DELETE_STRATEGY: &str = "placement.kubernetes-fleet.io/v1";
 /// The hub stores `v1beta1`, and a write through `v1` would drop any field that it lacks.
-const VERSIONS: &[&str] = &["placement.kubernetes-fleet.io/v1beta1", WITHOUT_DELETE_STRATEGY];
+const VERSIONS: &[&str] =
+    &["placement.kubernetes-fleet.io/v1beta1", "placement.kubernetes-fleet.io/v1"];
 
 pub const PLACEMENTS: Scoped = Scoped::new("ClusterResourcePlacement", "ResourcePlacement");
 pub const OVERRIDES: Scoped = Scoped::new("ClusterResourceOverride", "ResourceOverride");
 const BINDINGS: Scoped = Scoped::new("ClusterResourceBinding", "ResourceBinding");
+const WORK: Kind = Kind { name: "Work", api_versions: VERSIONS };
 
-/// On a binding of either scope, this label names its placement.
+/// On a binding or a work, these labels name its placement.
 const PARENT_LABEL: &str = "kubernetes-fleet.io/parent-CRP";
+const PARENT_NAMESPACE_LABEL: &str = "kubernetes-fleet.io/parent-placement-namespace";
 
 /// Two kinds with one meaning, of which one lies in a namespace.
 #[derive(Clone, Copy, Debug)]
@@ -39,6 +43,22 @@ impl Scoped {
 }
 
 impl Hub {
+    /// The members that have a work of this placement, and so may still have its objects.
+    pub async fn members_with_work(
+        &self,
+        namespace: Option<&str>,
+        placement: &str,
+    ) -> Result<BTreeSet<String>, HubError> {
+        let scope = match namespace {
+            Some(namespace) => format!("{PARENT_NAMESPACE_LABEL}={namespace}"),
+            None => format!("!{PARENT_NAMESPACE_LABEL}"),
+        };
+        let selector = format!("{PARENT_LABEL}={placement},{scope}");
+        let works: Vec<Work> = self.api(WORK, None).await?.list(Some(&selector)).await?;
+        let namespaces = works.iter().filter_map(|work| work.metadata.namespace.as_deref());
+        Ok(namespaces.map(|it| it.strip_prefix("fleet-member-").unwrap_or(it).to_owned()).collect())
+    }
+
     /// The score that each member of a placement had when it was picked, where the hub kept it.
     pub async fn scores(
         &self,
@@ -55,6 +75,11 @@ impl Hub {
         };
         Ok(bindings.into_iter().filter_map(scored).collect())
     }
+}
+
+#[derive(Deserialize)]
+struct Work {
+    metadata: ObjectMeta,
 }
 
 #[derive(Deserialize)]

@@ -46,7 +46,7 @@ impl Diagnostic {
         Self { path: path.into(), ..self }
     }
 
-    /// Keeps the message within the stated limits, whatever text it repeats.
+    /// Keeps the message printable and within the stated limits, whatever text it repeats.
     pub fn shortened(self) -> Self {
         let most = if self.severity == Severity::Error { LONGEST_ERROR } else { LONGEST_WARNING };
         let lines: Vec<_> = self.detail.split('\n').map(|it| shorten(it, LONGEST_LINE)).collect();
@@ -66,6 +66,8 @@ pub type Diagnostics = Vec<Diagnostic>;
 /// Cuts out the middle, since a message begins with the cause and ends with the advice.
 fn shorten(text: &str, most: usize) -> String {
     const GAP: &str = " [...] ";
+    // Outside text must not move the cursor or ring the bell.
+    let text = &text.replace(|it: char| it.is_control() && !"\n\t".contains(it), "");
     let length = text.chars().count();
     if length <= most {
         return text.to_owned();

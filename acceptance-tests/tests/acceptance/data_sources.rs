@@ -31,8 +31,9 @@ fn each_exports_its_resources_attributes() {
     for (one, many, _, path) in TYPES {
         let mut expected = tf.attributes(&format!("aksfleet_{one}.test"));
         let arguments = expected.as_object_mut().unwrap();
-        arguments
-            .retain(|name, _| !["force_destroy", "reconcile_triggers", "scope"].contains(&&**name));
+        arguments.retain(|name, _| {
+            !["force_destroy", "max_removals", "reconcile_triggers", "scope"].contains(&&**name)
+        });
         let live = cloud.get(path);
         expected["etag"] = live["eTag"].as_str().unwrap().into();
         expected["system_data"] = json!({ "created_at": live["systemData"]["createdAt"] });

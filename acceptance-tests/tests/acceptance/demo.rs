@@ -2,6 +2,33 @@
 
 use acceptance_tests::*;
 
+#[track_caller]
+fn assert_tells(output: &Output, story: &[&str]) {
+    story.iter().fold(&*output.stdout, |rest, line| {
+        rest.split_once(line).unwrap_or_else(|| panic!("no {line:?} in its turn\n{output}")).1
+    });
+}
+
+#[test]
+fn the_hubs_demo_places_a_workload_and_moves_it() {
+    let Some(tf) = tool("kube-apiserver").and(offline()) else { return };
+    let temporary = tf.path("tmp");
+    std::fs::create_dir(&temporary).unwrap();
+    tf.env("PATH", search_path()).env("DEMO", "demo-hub").env("TMPDIR", &temporary);
+    let mut demo = tf.program(checkout().join("scripts/demo.sh"));
+    let output = run(demo.arg(bin_dir()).arg(Cli::under_test().name())).assert_success();
+    let story = [
+        "Available on: dublin, paris",
+        "gain the objects: iowa, texas.",
+        "Available on: iowa, texas",
+        "would leave too many clusters",
+        "stays on the hub",
+    ];
+    assert_tells(&output, &story);
+    // The hub's folder goes once its processes have ended.
+    assert_eq!(temporary.read_dir().unwrap().count(), 0);
+}
+
 #[test]
 fn the_demo_runs_and_leaves_home_alone() {
     let Some(tf) = offline() else { return };
@@ -23,9 +50,7 @@ fn the_demo_runs_and_leaves_home_alone() {
         "No changes.",
         "Resources: 10 destroyed",
     ];
-    story.iter().fold(&*output.stdout, |rest, line| {
-        rest.split_once(line).unwrap_or_else(|| panic!("no {line:?} in its turn\n{output}")).1
-    });
+    assert_tells(&output, &story);
     assert!(output.stdout.lines().count() <= 70, "{output}");
     assert_eq!(home().collect::<Vec<_>>(), before);
 }

@@ -75,7 +75,7 @@ fn the_hub_is_written_and_read() {
     let output = tf.apply();
     assert!(output.warnings().iter().all(|it| it.contains("will reach 2 clusters")), "{output}");
     assert_eq!(tf.attributes("aksfleet_placement.example")["state"], "Available");
-    assert_eq!(hub.taints("prod-dublin"), ["dedicated=payments:NoSchedule"]);
+    assert_eq!(hub.taints("staging"), ["dedicated=payments:NoSchedule"]);
     let contacts = hub.get("/api/v1/namespaces/default/configmaps/contacts");
     assert_eq!(contacts["data"]["owner"], "platform-team");
 

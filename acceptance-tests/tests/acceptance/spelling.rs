@@ -68,6 +68,7 @@ fn no_habit_that_the_service_may_have_is_a_diff() {
     assert_holds(quota, &json!({ "cpu_request": "0.5", "memory_limit": "1024Mi" }));
 
     // Each update starts from what the service echoed.
+    tf.edit("default_resource_quota {", "max_removals = 1\ndefault_resource_quota {");
     tf.edit("platform", "other").edit("dev", "prod").edit("= 3", "= 4").edit("1.33.2", "1.33.0");
     tf.converge();
     emulator.scenario("echo.id_case = 'lower'");

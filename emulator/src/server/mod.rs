@@ -8,11 +8,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::extract::DefaultBodyLimit;
-use axum::{Extension, Router};
+use axum::http::StatusCode;
+use axum::routing::any;
+use axum::{Extension, Json, Router};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use hyper_util::server::conn::auto;
 use hyper_util::service::TowerToHyperService;
 use parking_lot::{Mutex, MutexGuard};
+use serde_json::{Value, json};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Notify;
 use tokio_rustls::TlsAcceptor;
@@ -25,14 +28,18 @@ const BODY_LIMIT: usize = 4 << 20;
 
 /// The emulator as handlers share it.
 #[derive(Clone)]
-struct Shared {
+pub struct Shared {
     emulator: Arc<Mutex<Emulator>>,
     started: Instant,
 }
 
 impl Shared {
+    pub fn new(emulator: Emulator) -> Self {
+        Self { emulator: Arc::new(Mutex::new(emulator)), started: Instant::now() }
+    }
+
     /// Locks the emulator and brings it up to the present.
-    fn lock(&self) -> MutexGuard<'_, Emulator> {
+    pub fn lock(&self) -> MutexGuard<'_, Emulator> {
         let mut emulator = self.emulator.lock();
         emulator.arm.advance(self.started.elapsed());
         emulator
@@ -47,10 +54,13 @@ struct Connection {
 }
 
 /// Serves HTTP/1.1 and HTTP/2 over TLS until the process ends.
-pub async fn serve(listener: TcpListener, identity: Identity, emulator: Emulator) {
-    let shared = Shared { emulator: Arc::new(Mutex::new(emulator)), started: Instant::now() };
+pub async fn serve(listener: TcpListener, identity: Identity, shared: Shared) {
     let router = Router::new()
         .nest("/emulator", control::routes())
+        .route("/api", any(no_hub))
+        .route("/api/{*rest}", any(no_hub))
+        .route("/apis", any(no_hub))
+        .route("/apis/{*rest}", any(no_hub))
         .fallback(gateway::handle)
         .layer(DefaultBodyLimit::max(BODY_LIMIT))
         .with_state(shared);
@@ -65,6 +75,13 @@ pub async fn serve(listener: TcpListener, identity: Identity, emulator: Emulator
             Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
         }
     }
+}
+
+/// A kubeconfig leads here when there is no hub, so this answers as Kubernetes would.
+async fn no_hub() -> (StatusCode, Json<Value>) {
+    let message = "This emulator runs no hub. Start it with --hub.";
+    let status = json!({ "kind": "Status", "status": "Failure", "code": 400, "message": message });
+    (StatusCode::BAD_REQUEST, Json(status))
 }
 
 /// An error here ends one connection, and its client sees why.

@@ -3,7 +3,7 @@ data "aksfleet_hub_members" "example" {
 }
 
 output "members_that_take_placements" {
-  # Gives ["prod-iowa", "staging"]
+  # Gives ["prod-dublin", "prod-iowa"]
   value = [
     for member in data.aksfleet_hub_members.example.members :
     member.name if member.eligible && length(member.taints) == 0

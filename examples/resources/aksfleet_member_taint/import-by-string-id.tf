@@ -1,4 +1,4 @@
 import {
   to = aksfleet_member_taint.example
-  id = "/subscriptions/00000000-0000-0000-0000-000000000001/resourceGroups/rg-platform/providers/Microsoft.ContainerService/fleets/platform/members/prod-dublin/taints/dedicated"
+  id = "/subscriptions/00000000-0000-0000-0000-000000000001/resourceGroups/rg-platform/providers/Microsoft.ContainerService/fleets/platform/members/staging/taints/dedicated"
 }

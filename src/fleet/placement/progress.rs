@@ -15,6 +15,11 @@ const APPLIED: &str = "Applied";
 const AVAILABLE: &str = "Available";
 /// Takes the place of `Applied` and `Available` under the `ReportDiff` strategy.
 const DIFF_REPORTED: &str = "DiffReported";
+const ROLLOUT_STARTED: &str = "RolloutStarted";
+const UNTRACKED: &str = "NotAllWorkAreAvailabilityTrackable";
+/// Only its message tells a diff that has failed from one that is under way.
+const DIFF_FAILED: &str = "has failed to report diff";
+const NOT_ITS_TURN: &str = "It waits its turn, until the members before it are available";
 const INVALID_SELECTORS: &str = "InvalidResourceSelectors";
 /// The placement's own conditions have these before their names.
 const KINDS: [&str; 2] = ["ClusterResourcePlacement", "ResourcePlacement"];
@@ -61,6 +66,8 @@ pub struct Progress {
     /// What the hub says when it could not make all its picks.
     pub scheduling_problem: Option<String>,
     pub selected_resources: Vec<ObjectRef>,
+    /// Whether some objects count as available only because the hub cannot tell.
+    pub has_untracked_objects: bool,
     /// Changes whenever the hub notices a change in the selected objects.
     pub resource_index: Option<String>,
 }
@@ -149,7 +156,8 @@ impl Status {
             _ if refusal.is_some_and(|it| it.reason == INVALID_SELECTORS) => State::Failed,
             _ if refusal.is_some() => State::Unschedulable,
             Goal::Nothing => State::Pending,
-            _ if is_vacant && own.reached() != Goal::Available => State::Scheduled,
+            // The hub calls a placement of no objects available.
+            _ if is_vacant || self.selected_resources.is_empty() => State::Scheduled,
             Goal::Scheduled => State::Scheduled,
             Goal::Applied => State::Applied,
             Goal::Available if own.holds(DIFF_REPORTED) => State::DiffReported,
@@ -161,6 +169,11 @@ impl Status {
 }
 
 impl Progress {
+    /// Whether the hub has looked for the objects, and found none.
+    pub fn selects_nothing(&self) -> bool {
+        self.state != State::Pending && self.selected_resources.is_empty()
+    }
+
     /// The picked members that have not reached `goal`.
     pub fn members_short_of(&self, goal: Goal) -> impl Iterator<Item = &String> {
         self.members.iter().filter(move |(_, reached)| **reached < goal).map(|(name, _)| name)
@@ -181,6 +194,11 @@ impl MemberStatus {
             return progress.members.extend([(name(), current.reached().min(Goal::Scheduled))]);
         }
         progress.members.insert(name(), current.reached());
+        progress.has_untracked_objects |=
+            current.find(AVAILABLE).is_some_and(|it| it.reason == UNTRACKED);
+        if current.find(ROLLOUT_STARTED).is_some_and(|it| it.reason == "RolloutNotStartedYet") {
+            return progress.problems.extend([(name(), NOT_ITS_TURN.to_owned())]);
+        }
         let obstacle = [OVERRIDDEN, SYNCHRONIZED, APPLIED, AVAILABLE, DIFF_REPORTED]
             .into_iter()
             .find_map(|step| current.find(step).filter(|it| it.fails()));
@@ -199,6 +217,7 @@ impl MemberStatus {
         match obstacle.condition_type.as_str() {
             AVAILABLE => false,
             OVERRIDDEN => true,
+            DIFF_REPORTED if obstacle.message.ends_with(DIFF_FAILED) => true,
             APPLIED if self.culprit(APPLIED).is_some() => true,
             _ => obstacle.reason.contains("Failed"),
         }
@@ -262,7 +281,8 @@ fn and_more(objects: usize) -> String {
 }
 
 fn one_line(message: &str) -> String {
-    let line = message.split_whitespace().collect::<Vec<_>>().join(" ");
+    let words = message.split(|it: char| it.is_whitespace() || it.is_control());
+    let line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
     match line.char_indices().nth(LONGEST_MESSAGE) {
         Some((end, _)) => format!("{}...", &line[..end]),
         None => line,

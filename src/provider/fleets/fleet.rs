@@ -6,12 +6,14 @@ use serde_json::Value as Json;
 use super::{hub_profile, identity};
 use crate::arm::{Collection, Phase, ResourceId};
 use crate::fleet::run::Run;
-use crate::plugin::Diagnostic;
-use crate::provider::lifecycle::{self, ArmType, Definition, Deletion, Parent, ResourcePlan};
+use crate::plugin::{Diagnostic, Diagnostics};
+use crate::provider::lifecycle::{
+    self, ArmState, ArmType, Definition, Deletion, Parent, ResourcePlan,
+};
 use crate::provider::schema::formats::Location;
 use crate::provider::schema::{Api, Field, Fields, ids};
 use crate::provider::session::errors::{failed_to, named, some_of};
-use crate::provider::session::{Azure, hub, tags};
+use crate::provider::session::{Azure, Session, hub, tags};
 
 pub struct Fleet;
 
@@ -66,6 +68,22 @@ impl ArmType for Fleet {
                 .rosters
                 .note_new_fleet(&plan.planned, hub_profile::may_exist(&plan.planned));
         }
+        Ok(())
+    }
+
+    async fn plan_delete(
+        &self,
+        _: &Session,
+        prior: &ArmState,
+        report: &mut Diagnostics,
+    ) -> Result<(), Diagnostic> {
+        let detail = "The hub goes with its fleet, along with every placement and object on it. \
+            Members that have left by then keep what was placed on them, and it gets no more \
+            changes.";
+        let has_hub = hub_profile::HUB.of(&prior.value).is_set();
+        report.extend(
+            has_hub.then(|| Diagnostic::warning("The fleet's hub will be deleted", detail)),
+        );
         Ok(())
     }
 

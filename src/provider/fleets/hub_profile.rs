@@ -10,7 +10,7 @@ use crate::provider::schema::{
     Api, Attribute, Block, BlockDiagnostics, Field, Fields, Flag, Maybe, Text, ids,
 };
 
-const HUB: Attribute<Block> = Attribute::new("hub_profile");
+pub const HUB: Attribute<Block> = Attribute::new("hub_profile");
 const AGENT: Attribute<Block> = Attribute::new("agent_profile");
 const ACCESS: Attribute<Block> = Attribute::new("api_server_access_profile");
 const PREFIX: Attribute<Text> = Attribute::new("dns_prefix");
@@ -185,12 +185,12 @@ pub fn modify_plan(plan: &mut ResourcePlan) -> Result<(), Diagnostic> {
     } else if plan.surely_changes(HUB) {
         let cause = match plan.private.from_azurerm {
             true => {
-                "The fleet has a hub, which azurerm never read, and the service cannot change \
-                     or remove it."
+                "The fleet has a hub, which azurerm never read, and the service cannot change or \
+                 remove it."
             }
             false => {
                 "The service cannot change or remove a hub, which may also have been added \
-                      outside Terraform."
+                 outside Terraform."
             }
         };
         let why = format!("{cause} This block matches the one that the fleet has:");

@@ -101,6 +101,7 @@ impl ArmType for Member {
     ) -> Result<(), Diagnostic> {
         report.extend(under_runs::plan_removal(session, &prior.value).await);
         report.extend(membership::held_by_mesh(session, &prior.value).await);
+        report.extend(membership::keeps_workloads(session, &prior.value).await);
         Ok(())
     }
 

@@ -8,7 +8,7 @@ use crate::arm::{Collection, Error, Phase, ResourceId};
 use crate::plugin::{Diagnostic, Value};
 use crate::provider::schema::{Api, Attribute, Object, Text, ids};
 use crate::provider::session::errors::named;
-use crate::provider::session::roster::mesh_of;
+use crate::provider::session::roster::{FleetReader, mesh_of};
 use crate::provider::session::{Azure, Session};
 
 pub const MESH: Attribute<Object> = Attribute::new("mesh");
@@ -103,4 +103,16 @@ pub async fn held_by_mesh(session: &Session, member: &Value) -> Option<Diagnosti
         named(&mesh)
     );
     Some(Diagnostic::warning("The member is in a cluster mesh", detail))
+}
+
+/// Says what becomes of the objects that a hub has placed on a member which leaves.
+pub async fn keeps_workloads(session: &Session, member: &Value) -> Option<Diagnostic> {
+    let id = ids::known(member, ids::ID)?;
+    let roster = FleetReader::of_fleet(session, member, id.root())?.roster().await.ok()??;
+    let detail = format!(
+        "Whatever the hub has placed on the {} stays there, and gets no more changes. A PickN \
+         placement picks another member in its place.",
+        named(&id)
+    );
+    roster.has_hub.then(|| Diagnostic::warning("A member that leaves keeps its workloads", detail))
 }

@@ -5,6 +5,7 @@ use serde_json::Value as Json;
 
 use super::namespace_checks::{MEMORY_LIMIT, MEMORY_REQUEST};
 use super::policy::DELETE_POLICY;
+use super::removals::MAX_REMOVALS;
 use super::{namespace_checks, namespace_policy, namespace_reach};
 use crate::arm::ResourceId;
 use crate::fleet;
@@ -63,6 +64,13 @@ impl ArmType for ManagedNamespace {
             )
             .arm("properties.deletePolicy")
             .default("Keep"),
+            Field::int(
+                MAX_REMOVALS,
+                0..=i64::from(i32::MAX),
+                "The most clusters that one edit of `placement` may take the namespace off. Its \
+                 contents may go with it, whatever the `delete_policy`.",
+            )
+            .default(0),
             Field::map("labels", OWN_LABEL_KEY, LABEL_VALUE, "The namespace's Kubernetes labels.")
                 .arm_as("properties.managedNamespaceProperties.labels", OWN_LABELS)
                 .service_may_fill(),
@@ -95,8 +103,7 @@ impl ArmType for ManagedNamespace {
             namespace_policy::refuse_forbidden_change(plan)?;
         }
         namespace_checks::warn(plan).await;
-        namespace_reach::warn(plan).await;
-        Ok(())
+        namespace_reach::review(plan).await
     }
 
     async fn plan_delete(
@@ -114,6 +121,13 @@ impl ArmType for ManagedNamespace {
                 ids::NAME.known(prior).unwrap_or_default()
             );
             report.push(Diagnostic::warning("The namespace's contents will be deleted", detail));
+        } else {
+            let detail = format!(
+                "Its delete_policy is \"Keep\", so Azure leaves the namespace {:?} and its \
+                 contents on the clusters, and stops managing it.",
+                ids::NAME.known(prior).unwrap_or_default()
+            );
+            report.push(Diagnostic::warning("The namespace stays on its clusters", detail));
         }
         Ok(())
     }

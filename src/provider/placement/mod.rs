@@ -12,16 +12,21 @@ mod namespace_reach;
 mod overrides;
 mod policy;
 mod reasons;
+mod removals;
 mod select_members;
+mod siblings;
 mod workload;
+
+use std::sync::Arc;
 
 use super::{Session, lifecycle};
 use crate::plugin::Provider;
 
 pub fn register(provider: &mut Provider<Session>) {
     lifecycle::register(provider, managed_namespace::ManagedNamespace);
-    lifecycle::register_on_hub(provider, workload::Workload);
-    lifecycle::register_on_hub(provider, overrides::Override);
+    let siblings = Arc::<siblings::Siblings>::default();
+    lifecycle::register_on_hub(provider, workload::Workload(Arc::clone(&siblings)));
+    lifecycle::register_on_hub(provider, overrides::Override(siblings));
     lifecycle::serve(provider, "aksfleet_member_taint", member_taint::MemberTaint);
     provider.data_sources.add("aksfleet_hub_members", Box::new(hub_members::HubMembers::new()));
     let credentials = Box::new(hub_credentials::HubCredentials::new());

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::policy::{self, CLUSTER_NAMES, PLACEMENT};
 use super::reasons::reasons;
+use super::removals::{MAX_REMOVALS, Removals};
 use crate::fleet::Member;
 use crate::fleet::placement::{Departures, Placement, Selection, departures, select};
-use crate::plugin::Path;
+use crate::plugin::{Diagnostic, Path, Value};
 use crate::provider::lifecycle::ResourcePlan;
 use crate::provider::schema::ids;
 use crate::provider::session::errors::{self, some_of};
@@ -15,30 +16,35 @@ use crate::provider::session::roster::FleetReader;
 const UNCHECKED: &str = "The placement could not be fully checked";
 const AS_IT_IS_NOW: &str = "This goes by the fleet as it is now, without the rest of this plan.";
 
-/// Reads the fleet only for a namespace that is new or whose placement changes. It never fails a
-/// plan, and says what it could not find out.
-pub async fn warn(plan: &mut ResourcePlan<'_>) {
+/// Reads the fleet only for a namespace that is new or whose placement changes. It fails a plan
+/// only for `max_removals`, and says what it could not find out.
+pub async fn review(plan: &mut ResourcePlan<'_>) -> Result<(), Diagnostic> {
     let is_new = !plan.keeps_object();
     let before = policy::read(PLACEMENT.of(plan.prior)).filter(|_| !is_new);
     let after = policy::read(PLACEMENT.of(&plan.planned));
     // A change of the rollout strategy alone does not set the scheduler going.
     if !is_new && (!plan.changes(PLACEMENT) || before == after) {
-        return;
+        return Ok(());
     }
-    let Some(reader) = FleetReader::of(plan.session, &plan.planned) else { return };
+    let Some(reader) = FleetReader::of(plan.session, &plan.planned) else { return Ok(()) };
     let roster = match reader.roster().await {
         Ok(Some(roster)) => roster,
-        Ok(None) => return,
+        Ok(None) => return Ok(()),
+        Err(error) if before.is_some() => {
+            return Err(errors::cannot("tell which clusters the namespace leaves", &error));
+        }
         Err(error) => {
             let cause = errors::cannot("read the fleet", &error).detail;
             let detail = format!("The fleet and its members could not be read.\n\n{cause}");
-            return plan.warn(at_placement(plan), UNCHECKED, detail);
+            plan.warn(at_placement(plan), UNCHECKED, detail);
+            return Ok(());
         }
     };
     if !roster.has_hub {
         let detail = "A managed namespace needs a hub, so the apply fails unless it first gives \
                       the fleet a hub_profile block.";
-        return plan.warn(ids::FLEET_ID, "The fleet has no hub", detail);
+        plan.warn(ids::FLEET_ID, "The fleet has no hub", detail);
+        return Ok(());
     }
     if after.is_none() && !PLACEMENT.value(&plan.planned).is_empty() {
         if before.is_some() {
@@ -46,18 +52,20 @@ pub async fn warn(plan: &mut ResourcePlan<'_>) {
                           clusters the namespace leaves.";
             plan.warn(at_placement(plan), UNCHECKED, detail);
         }
-        return;
+        return Ok(());
     }
     if before.is_none() && after.is_none() {
-        return;
+        return Ok(());
     }
 
     let hub_view = reader.hub_view(&roster).await;
     let members = hub_view.as_deref().unwrap_or(&roster.members);
     if let Some(before) = &before {
-        warn_of_departures(plan, departures(members, before, after.as_ref()));
+        let departures = departures(members, before, after.as_ref());
+        check_limit(&plan.planned, &departures)?;
+        warn_of_departures(plan, departures);
     }
-    let Some(after) = after else { return };
+    let Some(after) = after else { return Ok(()) };
     let selection = select(members, &after);
     warn_of_strangers(plan, members, &after, &selection);
     if selection.selected.is_empty() && selection.undetermined.is_empty() {
@@ -65,6 +73,19 @@ pub async fn warn(plan: &mut ResourcePlan<'_>) {
     }
     let hub_failure = hub_view.as_ref().err().map(|why| why.prevents("read the hub").detail);
     warn_of_gaps(plan, &selection, before.is_some(), hub_failure);
+    Ok(())
+}
+
+/// A limit that is unknown is checked by the apply's own plan.
+fn check_limit(
+    planned: &Value,
+    Departures { certain, possible }: &Departures,
+) -> Result<(), Diagnostic> {
+    let members = certain.clone().into_iter().chain(possible.clone()).collect();
+    let subject = format!("namespace {:?}", ids::NAME.known(planned).unwrap_or_default());
+    let checked =
+        Removals { members, is_total: false }.check(&subject, MAX_REMOVALS.of(planned).known(), "");
+    checked.map_err(|error| error.at(MAX_REMOVALS))
 }
 
 fn at_placement(plan: &ResourcePlan<'_>) -> Path {

@@ -1,6 +1,6 @@
 //! Placements on a real Kubernetes API server, and `select_members`, at full size.
 
-use acceptance_tests::{Controllers, Definition, Hub, Value, fleet_id, json};
+use acceptance_tests::{Definition, Hub, Report, Script, Value, fleet_id, json};
 use jiff::{SignedDuration, Timestamp};
 
 use super::Row;
@@ -70,7 +70,11 @@ fn placements(bench: Bench) {
     let collection = Definition::PLACEMENTS[0].collection(None);
     for object in hub.list(Definition::PLACEMENTS[0]) {
         let name = object["metadata"]["name"].as_str().expect("a name");
-        let status = Controllers::available_status(&object, &members);
+        let objects = &[json!({ "version": "v1", "kind": "Namespace", "name": name })];
+        let script = &Script::default();
+        let status =
+            Report { placement: &object, picks: &members, objects, resource_index: 0, script }
+                .status();
         hub.merge(&format!("{collection}/{name}/status"), json!({ "status": status }));
     }
     tf.apply_with(&["-refresh-only"]);
@@ -82,7 +86,7 @@ fn placements(bench: Bench) {
     let samples: Vec<_> = (0..bench.runs).map(|_| bench.sample(&tf, EMPTY_PLAN)).collect();
     let requests = (hub.counted_requests() - before) as f64 / bench.runs as f64;
     let plan = bench.report.runs(&work, Aksfleet, &samples);
-    bench.report.figure(&work, "hub requests", requests, Target::AtMost(10.0));
+    bench.report.figure(&work, "hub requests", requests, Target::AtMost(2.0));
     let memory = plan.provider_mib.max(preview.provider_mib);
     bench.report.figure(&work, "MiB in the provider", memory, Target::AtMost(100.0));
 }

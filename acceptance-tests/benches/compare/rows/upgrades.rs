@@ -75,7 +75,8 @@ fn approvals(bench: Bench) {
                  approve {{\ntarget = \"1.33\"\nstage = \"s{it}\"\ntiming = \"Before\"\n}}\n"
             )
         });
-        bench.emulator.patch("members/m0", json!({ "properties": { "group": "g0" } }));
+        let member = fleet_id(FIRST_FLEET) + "/members/member-0";
+        bench.emulator.patch(&member, json!({ "properties": { "group": "g0" } }));
         tf.config(&format!(
             r#"resource "aksfleet_upgrade" "main" {{
                  name                        = "main"

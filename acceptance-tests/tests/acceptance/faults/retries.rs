@@ -26,7 +26,10 @@ fn passing_faults_and_busy_objects_are_waited_out() {
         emulator.clear_faults().clear_requests();
         cases.iter().for_each(|(name, fault)| inject_once(&emulator, method, name, fault.clone()));
         emulator.fault(json!({ "effect": "error", "status": 503, "kind": "poll", "count": 3 }));
-        tf.apply_with(args).assert_no_warnings();
+        let output = tf.apply_with(args);
+        let is_of_leaving =
+            |it: &&Diagnostic| method == "DELETE" && it.contains("keeps its workloads");
+        assert!(output.warnings().iter().all(is_of_leaving), "{output}");
         let members = emulator.assert_faults_fired().list("members");
         assert_eq!(members.len(), if args.is_empty() { cases.len() } else { 0 });
         for properties in members.iter().map(|member| &member["properties"]) {

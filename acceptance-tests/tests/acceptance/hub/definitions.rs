@@ -8,8 +8,10 @@ use acceptance_tests::*;
 fn our_own_say_nothing_that_upstreams_do_not() {
     let Some(_) = reference("kubefleet") else { return };
     let Some(hub) = Hub::borrow() else { return };
-    for definition in Definition::all().into_iter().chain([Definition::PLACEMENT_AT_V1]) {
-        let file = reference(&definition.upstream_file()).unwrap();
+    // The provider reads only the metadata of a work.
+    let kinds = Definition::all().into_iter().filter(|it| *it != Definition::WORK);
+    for definition in kinds.chain([Definition::PLACEMENT_AT_V1]) {
+        let file = reference(&Hub::upstream_file(definition)).unwrap();
         let (ours, theirs) = (definition.manifest(), hub.parse_definition(definition, &file));
         assert_eq!(ours["spec"]["scope"], theirs["spec"]["scope"]);
         let version = &ours["spec"]["versions"][0];

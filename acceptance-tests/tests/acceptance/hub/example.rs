@@ -42,7 +42,7 @@ fn team_namespaces_applies_and_is_destroyed() {
     assert_eq!(bindings()["items"][0]["subjects"][0]["name"], "group-2");
     assert!(!tf.state().to_string().contains(Hub::ADMIN_TOKEN));
 
-    tf.destroy();
+    tf.destroy().assert_warning("A member that leaves keeps its workloads");
     assert_eq!(bindings()["items"], json!([]));
     assert!(hub.taints("vault").is_empty() && emulator.get_opt(&fleet).is_none());
 }
@@ -70,15 +70,13 @@ fn three_regions_applies_and_is_destroyed() {
         rules.as_array().unwrap().iter().map(|rule| &rule["jsonPatchOverrides"][0]["value"]);
     assert_eq!(Vec::from_iter(replicas), [6, 2, 4]);
     hub.get("/apis/apps/v1/namespaces/storefront/deployments/web");
-    // The stand-in does not spread, so the plan of a new placement shows what a hub would pick.
-    let state = tf.state();
-    tf.forget("aksfleet_placement.storefront")
-        .plan()
-        .assert_warning("gain the objects: asia, eu-2, us.");
+    assert_eq!(
+        tf.attributes("aksfleet_placement.storefront")["cluster_names"],
+        json!(["asia", "eu-2", "us"])
+    );
 
-    // No controller empties a deleted namespace here, so the kubernetes provider would wait for ever.
-    tf.set_state(&state).forget("kubernetes_namespace_v1.storefront").destroy();
-    assert_eq!(controllers.script().deleted_with, ["Delete"]);
+    tf.destroy();
+    assert_eq!(controllers.script().deleted, ["storefront"]);
     assert!(emulator.get_opt(&fleet_id("storefront")).is_none());
 }
 
@@ -111,7 +109,7 @@ fn the_guide_to_placing_workloads_can_be_followed() {
     let warning = plan.assert_warning("will leave");
     assert_eq!(format!("{}\n\n{}\n", warning.summary, warning.detail), shown);
 
-    controllers.script().trouble.insert("tokyo", ("Available", "not ready"));
+    controllers.script().trouble.insert("tokyo".into(), Trouble::Lags);
     let checked = r#"wait_for = "applied"
         lifecycle {
           postcondition {
@@ -124,7 +122,6 @@ fn the_guide_to_placing_workloads_can_be_followed() {
     tf.apply_fails().assert_error("Not up.");
     assert!(!tf.is_tainted(SHOP));
 
-    tf.config(blocks("terraform").last().unwrap()).apply();
-    assert!(tf.addresses().is_empty());
+    tf.config(&config).destroy();
     assert_eq!(hub.list(Definition::PLACEMENTS[0]).len(), 1);
 }

@@ -177,7 +177,7 @@ fn feeds_select_members() {
 }
 
 #[test]
-fn with_only_older_apis_reads_state_and_refuses_taints_and_keep() {
+fn with_only_older_apis_reads_state_and_refuses_taints() {
     let _shared = Hub::keep_running();
     let Some((emulator, tf)) = on_emulator("") else { return };
     let Some(hub) = Hub::start_older() else { return };
@@ -200,5 +200,5 @@ fn with_only_older_apis_reads_state_and_refuses_taints_and_keep() {
            }"#,
     );
     tf.apply_fails().assert_error("serves only fleet.azure.com/v1alpha1");
-    super::placements::refuses_to_keep_on(&hub, &tf.in_process());
+    super::placements::keeps_and_deletes_on(&hub, &tf.in_process());
 }

@@ -2,12 +2,14 @@
 
 mod credentials;
 mod definitions;
+mod emulated;
 mod example;
 mod members;
 mod namespaces;
 mod overrides;
 mod placements;
 mod proxy;
+mod removals;
 mod taints;
 mod validation;
 mod waits;
@@ -31,6 +33,9 @@ fn on_hub_in_process() -> Option<(BorrowedHub, Emulator, Workspace)> {
 }
 
 const SHOP: &str = "aksfleet_placement.shop";
+const PROD: &str = r#"cluster_selector { match_labels = { env = "prod" } }"#;
+const EAST: &str = r#"cluster_selector { match_labels = { region = "east" } }"#;
+const DELETE: &str = r#"delete_policy = "Delete""#;
 const PLACEMENT: &str = r#"
 resource "aksfleet_placement" "shop" {
   name                        = "shop"
@@ -63,6 +68,7 @@ fn populate(hub: &Hub) -> Controllers {
         );
     }
     hub.ensure_namespace("shop");
+    hub.deploy("shop", "web:1");
     hub.run_controllers()
 }
 
@@ -74,6 +80,11 @@ fn add<'a>(tf: &'a Workspace, lines: &str) -> &'a Workspace {
 /// The path of the placement of [`PLACEMENT`].
 fn shop() -> String {
     Definition::PLACEMENTS[0].collection(None) + "/shop"
+}
+
+/// It changes if the placement of [`PLACEMENT`] is deleted and made again.
+fn uid(hub: &Hub) -> Value {
+    hub.get(&shop())["metadata"]["uid"].take()
 }
 
 /// Makes the emulator hand out an address where this listener hangs up on every caller.

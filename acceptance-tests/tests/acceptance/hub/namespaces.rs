@@ -19,6 +19,7 @@ fn declare<'a>(tf: &'a Workspace, namespaces: &[(&str, &str)]) -> &'a Workspace 
             "resource \"aksfleet_managed_namespace\" {name:?} {{
                name                        = {name:?}
                kubernetes_fleet_manager_id = local.fleet_id
+               max_removals                = 3
                {placement}
              }}\n"
         )
@@ -122,6 +123,11 @@ fn an_edit_names_the_clusters_that_it_leaves() {
     may_leave.and("- dev-0: its property");
     warnings(&plan, "fixed", [LEAVES])[0].and("- dev-0: it is not in").but_not("prod-");
 
+    let limited = tf.read_file("main.tf");
+    let output = tf.config(&limited.replace("max_removals                = 3", "")).plan_fails();
+    output.assert_error(r#"namespace "moved" would leave too many"#).and("max_removals = 2");
+    tf.config(&limited);
+
     // The scheduler starts afresh, so even an edit that only adds can take the namespace away.
     hub.patch_member("prod-0", tainted(&["gpu=a"])).patch_member("prod-1", last_heard(6, true));
     let plan = tf.plan();
@@ -187,7 +193,9 @@ fn says_what_needed_a_hub_that_could_not_be_read() {
 
     emulator
         .fault(json!({ "effect": "error", "code": "AuthorizationFailed", "path": "*/members" }));
-    warnings(&tf.plan(), "moved", [UNCHECKED])[0].and("AuthorizationFailed");
+    tf.plan_fails()
+        .assert_error("tell which clusters the namespace leaves")
+        .and("AuthorizationFailed");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use acceptance_tests::*;
 
-use super::{PLACEMENT, on_hub_in_process, populate};
+use super::{PLACEMENT, add, on_hub_in_process, populate};
 
 const WEB: &str = "aksfleet_override.web";
 pub const OVERRIDE: &str = r#"
@@ -71,6 +71,22 @@ fn names_the_members_of_each_rule_and_follows_its_configuration() {
         json!({ "name": "shop", "scope": "Namespaced" })
     );
     tf.destroy();
+    assert!(hub.list(Definition::OVERRIDES[1]).is_empty());
+}
+
+#[test]
+fn one_that_deletes_is_held_to_the_limit_of_its_placement() {
+    let Some((hub, _emulator, tf)) = on_hub_in_process() else { return };
+    let _controllers = populate(&hub);
+    add(tf.config(PLACEMENT), "max_removals = 1").apply();
+    let (head, _) = OVERRIDE.split_once("patch {").unwrap();
+    let output = tf.append(&format!("{head}delete = true\n}}\n}}")).plan_fails();
+    output.assert_error("would leave 2 clusters").and("b, c:").and("on that placement");
+    let plan = tf.edit("west", "east").plan();
+    assert_eq!(plan.after(WEB)["removals"], json!({ "a": "loses objects" }));
+    hub.patch_member("a", json!({ "metadata": { "labels": { "region": "west" } } }));
+    hub.patch_member("b", json!({ "metadata": { "labels": { "region": "east" } } }));
+    plan.try_apply().assert_failure();
     assert!(hub.list(Definition::OVERRIDES[1]).is_empty());
 }
 

@@ -3,13 +3,9 @@
 use acceptance_tests::*;
 
 use super::{
-    PLACEMENT, SHOP, add, make_hub_unreachable, on_hub, on_hub_in_process, populate, proxy, shop,
-    tainted,
+    DELETE, EAST, PLACEMENT, PROD, SHOP, add, on_hub, on_hub_in_process, populate, proxy, shop,
+    tainted, uid,
 };
-
-const PROD: &str = r#"cluster_selector { match_labels = { env = "prod" } }"#;
-const EAST: &str = r#"cluster_selector { match_labels = { region = "east" } }"#;
-const DELETE: &str = r#"delete_policy = "Delete""#;
 
 fn pick(tf: &Workspace, number: u32) -> &Workspace {
     tf.config(PLACEMENT).edit(r#""PickAll""#, &format!("\"PickN\"\nnumber_of_clusters = {number}"))
@@ -26,7 +22,7 @@ fn post_theirs(hub: &Hub, metadata: Value) {
 }
 
 #[test]
-fn is_made_with_its_fleet_found_by_a_query_replaced_and_destroyed() {
+fn is_made_with_its_fleet_found_by_a_query_released_and_taken_back() {
     let Some((hub, emulator, tf)) = on_hub() else { return };
     let controllers = populate(&hub);
     emulator.delete("");
@@ -36,9 +32,8 @@ fn is_made_with_its_fleet_found_by_a_query_replaced_and_destroyed() {
     let state = tf.attributes(SHOP);
     assert_eq!(state["id"], emulator.id("placements/shop"));
     assert_holds(&state, &json!({ "state": "Available", "cluster_names": ["a", "b", "c"] }));
-    assert_eq!(state["selected_resources"][0]["api_version"], "apps/v1");
+    assert_eq!(state["selected_resources"][1]["api_version"], "apps/v1");
     let placed = hub.get(&shop());
-    assert_eq!(placed["spec"]["strategy"]["deleteStrategy"]["propagationPolicy"], "Abandon");
     let mut managers = placed["metadata"]["managedFields"].as_array().unwrap().iter();
     assert!(managers.any(|it| it["manager"] == "aksfleet" && it["operation"] == "Apply"));
 
@@ -59,13 +54,15 @@ fn is_made_with_its_fleet_found_by_a_query_replaced_and_destroyed() {
         tf.remove_file("found.tf").set_state(&state).edit("count = 0", "");
     }
 
-    let plan = tf.edit(r#""PickAll""#, "\"PickN\"\nnumber_of_clusters = 1").plan();
-    plan.assert_changes(&[(SHOP, Action::Replace)]).assert_warning("gain the objects: c.");
-    plan.assert_warning("Replacing the placement \"shop\" leaves its objects").and("on: a, b, c.");
-    plan.apply();
-    assert_eq!(tf.attributes(SHOP)["cluster_names"], json!(["c"]));
-    tf.destroy();
-    assert_eq!(controllers.script().deleted_with, ["Abandon"; 2]);
+    let first = uid(&hub);
+    tf.apply_with(&["-replace", SHOP]);
+    let output = tf.destroy();
+    output.assert_warning("stays on the hub").and("stay on: a, b, c.").and("kubectl delete");
+    output.assert_warning("hub will be deleted");
+    assert!(hub.get(&shop())["metadata"]["annotations"]["aksfleet/released"].is_string());
+    tf.converge();
+    assert_eq!(hub.get(&shop())["metadata"].get("annotations"), None);
+    assert_eq!((uid(&hub), controllers.script().deleted.len()), (first, 0));
 }
 
 #[test]
@@ -105,7 +102,16 @@ fn every_argument_reaches_the_hub_in_a_namespace_and_can_be_taken_away() {
                     max_unavailable = 1
                     max_surge       = "50%"
                   }
-                  apply_strategy { type = "ServerSideApply" }"#;
+                  apply_strategy {
+                    type  = "ServerSideApply"
+                    force = true
+                  }
+                  report_back_strategy {
+                    type        = "Mirror"
+                    destination = "WorkAPI"
+                  }
+                  labels                 = { team = "shop" }
+                  revision_history_limit = 3"#;
     config(r#"match_labels = { app = "web" }"#, policy, rest).converge();
     assert_eq!(tf.id(SHOP), emulator.id("placements/shop/web"));
     tf.assert_imports(&[SHOP]);
@@ -125,9 +131,18 @@ fn every_argument_reaches_the_hub_in_a_namespace_and_can_be_taken_away() {
             "affinity": { "clusterAffinity": preferred },
             "topologySpreadConstraints": [{ "topologyKey": "region", "maxSkew": 1 }],
         },
-        "strategy": { "rollingUpdate": { "maxUnavailable": 1, "maxSurge": "50%" } },
+        "strategy": {
+            "rollingUpdate": { "maxUnavailable": 1, "maxSurge": "50%" },
+            "applyStrategy": { "serverSideApplyConfig": { "force": true } },
+            "reportBackStrategy": { "type": "Mirror", "destination": "WorkAPI" },
+        },
+        "revisionHistoryLimit": 3,
     });
-    assert_holds(&hub.get(&path)["spec"], &spec);
+    assert_holds(
+        &hub.get(&path),
+        &json!({ "spec": spec, "metadata": { "labels": { "team": "shop" } } }),
+    );
+    tf.edit("force = true", "").converge();
 
     // The hub's webhook adds this, and refuses it beside another type.
     let filled = json!({ "applyStrategy": { "serverSideApplyConfig": { "force": false } } });
@@ -137,19 +152,19 @@ fn every_argument_reaches_the_hub_in_a_namespace_and_can_be_taken_away() {
         "wait_for = \"nothing\"\n{DELETE}\napply_strategy {{ when_to_apply = \"IfNotDrifted\" }}"
     );
     let plan = config("all = true", "", &rest).plan();
-    plan.assert_warning("may remove objects").and("deleted from: c, dev.");
     plan.apply();
     tf.assert_no_changes();
     let spec = hub.get(&path)["spec"].take();
     assert_eq!(spec["policy"], json!({ "placementType": "PickN", "numberOfClusters": 2 }));
-    for gone in ["rollingUpdate", "deleteStrategy", "applyStrategy/serverSideApplyConfig"] {
+    for gone in ["rollingUpdate", "reportBackStrategy", "applyStrategy/serverSideApplyConfig"] {
         assert_eq!(spec["strategy"].pointer(&format!("/{gone}")), None, "{gone}");
     }
     assert_eq!(spec["resourceSelectors"][0].get("labelSelector"), None);
+    assert_eq!(hub.get(&path)["metadata"].get("labels"), None);
 
     config("all = true", r#"rollout_strategy { type = "External" }"#, "").converge();
     assert_eq!(hub.get(&path)["spec"]["strategy"]["type"], "External");
-    config("all = true", "", "").plan().assert_changes(&[(SHOP, Action::Replace)]);
+    config("all = true", "", "").plan_fails().assert_error("cannot be replaced");
     let elsewhere = tf.forget(SHOP).edit(r#"= "shop""#, r#"= "absent""#).apply_fails();
     elsewhere.assert_error("Make the namespace on the hub first");
 }
@@ -221,64 +236,9 @@ fn the_plan_names_who_gains_who_loses_and_who_is_passed_over() {
 }
 
 #[test]
-fn max_removals_stops_the_plan_and_again_the_apply() {
-    let Some((hub, emulator, tf)) = on_hub_in_process() else { return };
-    let _controllers = populate(&hub);
-    add(tf.config(PLACEMENT), "max_removals = 1").apply();
-    let output = tf.edit(PROD, EAST).plan_fails();
-    output
-        .assert_error_on("max_removals", "would leave 2 clusters")
-        .and("b, c:")
-        .and("max_removals = 2");
-
-    let plan = tf.edit("max_removals = 1", "max_removals = 2").plan();
-    hub.patch_member("a", tainted(&["gpu=1"]));
-    plan.try_apply().assert_error("would leave 3 clusters").and("a: its taint");
-    assert_eq!(hub.get(&shop())["metadata"]["generation"], 1);
-    hub.patch_member("a", tainted(&[]));
-
-    make_hub_unreachable(&emulator);
-    tf.try_plan(&["-refresh=false"]).assert_error("Cannot check max_removals");
-    let unlimited = tf.edit("max_removals = 2", "# no limit").plan_with(&["-refresh=false"]);
-    unlimited.assert_warning("cannot say which clusters").and("could not be reached");
-
-    emulator.scenario(&hub.scenario(Hub::ADMIN_TOKEN));
-    tf.edit("# no limit", "max_removals = 1").edit(r#""east""#, "terraform_data.later.output");
-    let plan = tf.append(r#"resource "terraform_data" "later" { input = "east" }"#).plan();
-    plan.assert_warning("may leave clusters").and("not known until apply");
-    plan.try_apply().assert_error("would leave 2 clusters");
-    tf.edit("max_removals = 1", "max_removals = 2").apply();
-    assert_eq!(tf.attributes(SHOP)["cluster_names"], json!(["a"]));
-}
-
-#[test]
-fn deleting_the_objects_is_announced_limited_and_awaited() {
-    let Some((hub, _emulator, tf)) = on_hub_in_process() else { return };
-    let controllers = populate(&hub);
-    add(tf.config(PLACEMENT), &format!("{DELETE}\nmax_removals = 1")).apply();
-    tf.destroy_fails().assert_error("would leave 3 clusters").and("max_removals = 3 and apply");
-    tf.try_apply(&["-replace", SHOP]).assert_error("would leave 3 clusters");
-    tf.edit(r#""PickAll""#, "\"PickN\"\nnumber_of_clusters = 2")
-        .plan_fails()
-        .assert_error("max_removals = 3.");
-    assert!(controllers.script().deleted_with.is_empty());
-
-    let plan = tf.edit("max_removals = 1", "max_removals = 3\ntimeouts { delete = \"3s\" }").plan();
-    plan.assert_warning("removes its objects from 3 clusters").and("puts them back: a, b, c.");
-    plan.apply();
-    controllers.script().holds_deletes = true;
-    tf.destroy_fails().assert_error(Controllers::FINALIZER);
-    assert_eq!(tf.addresses(), [SHOP]);
-    controllers.script().holds_deletes = false;
-    tf.destroy();
-    assert_eq!(controllers.script().deleted_with, ["Delete"; 2]);
-    assert!(hub.list(Definition::PLACEMENTS[0]).is_empty());
-}
-
-#[test]
 fn drift_is_repaired_defaults_are_not_and_others_fields_stay() {
     let Some((hub, _emulator, tf)) = on_hub_in_process() else { return };
-    let controllers = populate(&hub);
+    let _controllers = populate(&hub);
     tf.config(PLACEMENT).apply();
     let change = |spec: Value| hub.merge(&shop(), json!({ "spec": spec }));
     change(
@@ -287,15 +247,15 @@ fn drift_is_repaired_defaults_are_not_and_others_fields_stay() {
     hub.merge(&shop(), json!({ "metadata": { "labels": { "team": "theirs" } } }));
     tf.assert_no_changes();
 
-    let deleting = json!({ "strategy": { "deleteStrategy": { "propagationPolicy": "Delete" } } });
-    change(deleting.clone());
     change(
         json!({ "strategy": { "rollingUpdate": { "maxSurge": 9 } }, "policy": { "affinity": null } }),
     );
+    wait_for("the new pick", || hub.get(&shop())["status"]["placementStatuses"].get(3).is_some());
     let plan = tf.plan();
     plan.assert_changes(&[(SHOP, Action::Update)]);
     change(json!({ "strategy": { "rollingUpdate": { "maxSurge": 8 } } }));
     plan.try_apply().assert_error("nothing was overwritten").and("rolling_update");
+    tf.plan().assert_warning("will leave 1 cluster").and("dev: ");
     tf.converge();
     let repaired = hub.get(&shop());
     assert_eq!(repaired["spec"]["strategy"].get("rollingUpdate"), None);
@@ -303,11 +263,6 @@ fn drift_is_repaired_defaults_are_not_and_others_fields_stay() {
         &repaired,
         &json!({ "metadata": { "labels": { "team": "theirs" } }, "spec": { "revisionHistoryLimit": 3 } }),
     );
-
-    // A destroy refreshes first, and still keeps.
-    change(deleting);
-    tf.destroy();
-    assert_eq!(controllers.script().deleted_with, ["Abandon"]);
 }
 
 #[test]
@@ -331,7 +286,6 @@ fn takes_over_nothing_and_imports_without_a_new_pick() {
         .assert_error("no such ClusterResourcePlacement");
     import(&format!(" {}/PLACEMENTS/shop/\n", emulator.fleet_id().to_uppercase())).converge();
     let spec = hub.get(&shop())["spec"].take();
-    assert_eq!(spec["strategy"]["deleteStrategy"]["propagationPolicy"], "Abandon");
     assert_eq!((spec.get("policy"), &spec["revisionHistoryLimit"]), (None, &json!(3)));
 
     tf.remove_file("import.tf");
@@ -357,6 +311,32 @@ fn leaves_the_placement_of_a_managed_namespace_alone() {
     );
     tf.apply();
     tf.append(PLACEMENT).plan_fails().assert_error("belongs to a managed namespace");
+}
+
+#[test]
+fn report_diff_takes_nothing_over_unless_it_is_told_to() {
+    let Some((hub, _emulator, tf)) = on_hub_in_process() else { return };
+    let _controllers = populate(&hub);
+    let stored = || hub.get(&shop())["spec"]["strategy"]["applyStrategy"]["whenToTakeOver"].take();
+    add(tf.config(PLACEMENT), "apply_strategy {\ntype = \"reportdiff\"\n}").converge();
+    assert_eq!(
+        (stored(), tf.attributes(SHOP)["state"].take()),
+        (json!("Never"), json!("DiffReported"))
+    );
+    tf.edit("apply_strategy {", "apply_strategy {\nwhen_to_take_over = \"IfNoDiff\"").converge();
+    assert_eq!(stored(), "IfNoDiff");
+}
+
+#[test]
+fn refuses_a_reserved_namespace_and_says_that_the_emulator_has_no_hub() {
+    let _shared = Hub::keep_running();
+    let Some((emulator, tf)) = in_process::on_emulator("") else { return };
+    emulator.create_hub_fleet();
+    tf.config(PLACEMENT).apply_fails().assert_error("Start it with --hub").but_not("firewall");
+    for name in ["default", "kube-system", "fleet-member-a"] {
+        tf.config(&PLACEMENT.replace(r#"name        = "shop""#, &format!("name = {name:?}")));
+        tf.plan_fails().assert_error(name);
+    }
 }
 
 #[test]
@@ -397,19 +377,11 @@ fn a_refresh_of_many_reads_one_list() {
 }
 
 /// Run by the test of the older hub, which takes as long to start as the shared one.
-pub fn refuses_to_keep_on(older: &Hub, tf: &Workspace) {
-    add(tf.config(PLACEMENT), r#"wait_for = "nothing""#).plan_fails().assert_error("cannot keep");
-    tf.edit("= local.fleet_id", "= terraform_data.fleet.output");
-    tf.append(r#"resource "terraform_data" "fleet" { input = local.fleet_id }"#);
-    tf.apply_fails().assert_error("cannot keep").and(DELETE);
-    assert!(older.list(Definition::PLACEMENT_AT_V1).is_empty());
-    add(tf, DELETE).converge();
-
-    // State that says Keep must not get the objects deleted, however it came about.
-    let mut state = tf.state();
-    let resources = state["resources"].as_array_mut().unwrap();
-    let placement = resources.iter_mut().find(|it| it["name"] == "shop").unwrap();
-    placement["instances"][0]["attributes"]["delete_policy"] = json!("Keep");
-    tf.set_state(&state).try_apply(&["-destroy", "-refresh=false"]).assert_error("cannot keep");
+pub fn keeps_and_deletes_on(older: &Hub, tf: &Workspace) {
+    add(tf.config(PLACEMENT), r#"wait_for = "nothing""#).converge();
+    tf.destroy();
     assert_eq!(older.list(Definition::PLACEMENT_AT_V1).len(), 1);
+    add(tf, DELETE).converge();
+    tf.destroy().assert_warning("cannot tell whether the members have deleted");
+    assert!(older.list(Definition::PLACEMENT_AT_V1).is_empty());
 }

@@ -28,7 +28,7 @@ fn a_placement_needs_the_explicit_forms_and_what_the_hub_would_take() {
         )
     };
     let within = r#"selection_scope = "NamespaceWithResourceSelectors""#;
-    let second = "}\nresource_selector {\napi_version = \"v1\"\nkind = \"Namespace\"\nall = true";
+    let second = "}\nresource_selector {\napi_version = \"v1\"\nkind = \"Namespace\"\nname = \"b\"";
     let external =
         "rolling_update { max_surge = 1 }\nplacement {\nrollout_strategy { type = \"External\" }";
     assert_refuses(
@@ -43,6 +43,14 @@ fn a_placement_needs_the_explicit_forms_and_what_the_hub_would_take() {
             (name, "all = true\nmatch_labels = { a = \"b\" }", "all", "only one way"),
             (name, &format!("all = true\n{within}"), "selection_scope", "the namespace's name"),
             (name, &format!("{name}\n{within}\n{second}"), "kind", "only one Namespace"),
+            (name, "all = true", "all", "reserved namespaces"),
+            ("# more", "apply_strategy { force = true }", "force", "ServerSideApply"),
+            (
+                "# more",
+                r#"report_back_strategy { type = "Mirror" }"#,
+                "destination",
+                "Mirror needs",
+            ),
             (kind, r#""namespace""#, "kind", "with a capital first"),
             (kind, r#""ConfigMap""#, "kind", "lies in a namespace"),
             (

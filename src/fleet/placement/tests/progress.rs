@@ -33,8 +33,41 @@ fn read(steps: &str, members: &[Value]) -> Progress {
         "conditions": conditions("ResourcePlacement", steps, GENERATION),
         "observedResourceIndex": "7",
         "placementStatuses": members,
+        "selectedResources": [{ "kind": "Namespace", "name": "shop" }],
     });
     serde_json::from_value::<Status>(status).unwrap().progress(GENERATION)
+}
+
+#[test]
+fn reads_what_the_real_controllers_wrote() {
+    for (name, state, problems) in [
+        ("available", State::Available, ""),
+        ("untracked", State::Available, ""),
+        ("diff_reported", State::DiffReported, "abc"),
+        ("failed", State::Failed, "b"),
+        ("invalid_selectors", State::Failed, ""),
+        ("lagging", State::Applied, "b"),
+        ("waiting_its_turn", State::Scheduled, "abc"),
+        ("no_member", State::Scheduled, ""),
+        ("no_object", State::Scheduled, ""),
+        ("too_few_members", State::Unschedulable, ""),
+    ] {
+        let file = format!("{}/emulator/hub/statuses/{name}.json", env!("CARGO_MANIFEST_DIR"));
+        let placement: Value = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
+        let status: Status = serde_json::from_value(placement["status"].clone()).unwrap();
+        let progress = status.progress(placement["metadata"]["generation"].as_i64().unwrap());
+        let troubled = String::from_iter(progress.problems.keys().cloned());
+        assert_eq!((progress.state, &*troubled), (state, problems), "{name}");
+        assert_eq!(progress.has_untracked_objects, name == "untracked", "{name}");
+    }
+}
+
+#[test]
+fn only_its_message_tells_a_failed_diff_from_one_under_way() {
+    let mut member = on("a", "Scheduled !DiffReported");
+    assert_eq!(read("Scheduled", &[member.clone()]).state, State::Scheduled);
+    member["conditions"][1]["message"] = json!("Work object a has failed to report diff");
+    assert_eq!(read("Scheduled", &[member]).state, State::Failed);
 }
 
 #[test]

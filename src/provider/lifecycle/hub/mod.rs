@@ -15,9 +15,9 @@ pub use edit::Edit;
 pub use object::HubObject;
 
 use super::shell::{self, ResourcePlan, ResourceType};
+use crate::hub::Object;
 use crate::hub::placements::Scoped;
-use crate::hub::{HubError, Object};
-use crate::plugin::{Diagnostic, Provider};
+use crate::plugin::Provider;
 use crate::provider::schema::ids::FLEET_ID;
 use crate::provider::session::Session;
 
@@ -39,11 +39,6 @@ pub trait HubType: ResourceType + Sized {
 
     /// Adjusts a change before it is sent.
     fn revise(_edit: &mut Edit<'_>) {}
-
-    /// Better words than the hub's for a write that it refused.
-    fn explain(_refusal: &HubError) -> Option<Diagnostic> {
-        None
-    }
 }
 
 /// Serves a type as a resource and a list resource.

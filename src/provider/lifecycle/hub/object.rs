@@ -167,10 +167,7 @@ impl<'a, T: HubType> HubObject<'a, T> {
     /// For `map_err`: says that the object could not be read, created and so on.
     pub fn failed_to(&self, verb: &str) -> impl FnOnce(NoAccess) -> Diagnostic + use<T> {
         let task = format!("{verb} {}", self.address);
-        move |why| match &why {
-            NoAccess::Hub(refusal) => T::explain(refusal).unwrap_or_else(|| why.prevents(task)),
-            _ => why.prevents(task),
-        }
+        move |why| why.prevents(task)
     }
 }
 

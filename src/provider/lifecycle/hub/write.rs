@@ -10,6 +10,7 @@ use super::{Edit, HubObject, HubType};
 use crate::arm::Poll;
 use crate::hub::{Apply, HubError, Object};
 use crate::plugin::{Diagnostic, Value};
+use crate::provider::session::Azure;
 use crate::provider::session::errors::some_of;
 use crate::provider::session::hub::{NoAccess, within};
 
@@ -17,16 +18,27 @@ use crate::provider::session::hub::{NoAccess, within};
 const WARM_UP: Duration = Duration::from_secs(5 * 60);
 
 impl<T: HubType> HubObject<'_, T> {
-    /// Makes the object. If it exists, the error ends with `import_block`.
-    pub async fn create(&self, planned: &Value, import_block: &str) -> Result<Object, Diagnostic> {
-        if let Some(existing) = self.find_lasting().await.map_err(self.failed_to("create"))? {
+    /// The object that is in the place of a new one.
+    pub async fn find_to_create(&self) -> Result<Option<Object>, Diagnostic> {
+        self.find_lasting().await.map_err(self.failed_to("create"))
+    }
+
+    /// Makes the object. If one is `existing`, the error ends with `import_block`.
+    pub async fn create(
+        &self,
+        existing: Option<Object>,
+        planned: &Value,
+        import_block: &str,
+    ) -> Result<Object, Diagnostic> {
+        if let Some(existing) = existing {
             self.refuse_if_azures(&existing)?;
             return Err(self.already_exists(import_block));
         }
-        let spec = self.spec(planned);
-        let trial = self.apply(&spec, None, Apply { dry_run: true, force: false }).await;
+        let (spec, metadata) = (self.spec(planned), self.view(planned)["metadata"].take());
+        let trial =
+            self.apply(&spec, metadata.clone(), Apply { dry_run: true, force: false }).await;
         self.check_stored(&trial.map_err(self.create_failed(import_block))?, planned)?;
-        match self.apply(&spec, None, Apply::default()).await {
+        match self.apply(&spec, metadata, Apply::default()).await {
             // The hub may have the object all the same. It must not be left with nothing in state.
             Err(silence) if silence.may_have_applied() => match self.aftermath().await {
                 Some(live) if live.is_written_by_us => Ok(live),
@@ -79,6 +91,22 @@ impl<T: HubType> HubObject<'_, T> {
             }
         }
         Ok(live)
+    }
+
+    /// Sets or removes annotations, unless `live` has them so. That starts no rollout.
+    pub async fn annotate(
+        &self,
+        azure: &Azure<'_>,
+        live: &Object,
+        annotations: &[(&str, Option<String>)],
+    ) -> Result<(), Diagnostic> {
+        if live.has_annotations(annotations) {
+            return Ok(());
+        }
+        let annotations = Json::from_iter(annotations.iter().cloned());
+        let patch = json!({ "metadata": { "uid": live.uid, "annotations": annotations } });
+        let write = async { within(azure, self.api().await?.merge(&live.name, &patch)).await };
+        write.await.map(|IgnoredAny| ()).map_err(self.failed_to("annotate"))
     }
 
     /// The object that a delete starts from, unless it is gone.
@@ -166,30 +194,31 @@ impl<T: HubType> HubObject<'_, T> {
             condition = json!({});
         }
         condition["uid"] = json!(live.uid);
-        self.apply(&edit.after, Some(condition), Apply { force: true, dry_run: false }).await
+        condition["labels"] = self.view(planned)["metadata"]["labels"].take();
+        self.apply(&edit.after, condition, Apply { force: true, dry_run: false }).await
     }
 
-    async fn apply(
-        &self,
-        spec: &Json,
-        metadata: Option<Json>,
-        how: Apply,
-    ) -> Result<Object, NoAccess> {
+    async fn apply(&self, spec: &Json, mut metadata: Json, how: Apply) -> Result<Object, NoAccess> {
         let (api, name) = (self.api().await?, &self.address.name);
-        let mut object = json!({
+        metadata["name"] = json!(name);
+        metadata.as_object_mut().into_iter().for_each(|all| all.retain(|_, it| !it.is_null()));
+        let object = json!({
             "apiVersion": api.api_version,
             "kind": self.address.kind.name,
             "metadata": metadata,
             "spec": spec,
         });
-        object["metadata"]["name"] = json!(name);
         within(&self.azure, api.apply(name, &object, how)).await
     }
 
-    fn spec(&self, value: &Value) -> Json {
+    fn view(&self, value: &Value) -> Json {
         let mut view = json!({});
         self.fields.write(value, &mut view);
-        T::spec(view["spec"].take(), self.address.namespace.is_some())
+        view
+    }
+
+    fn spec(&self, value: &Value) -> Json {
+        T::spec(self.view(value)["spec"].take(), self.address.namespace.is_some())
     }
 
     /// The arguments in which `live` is not as `planned`.

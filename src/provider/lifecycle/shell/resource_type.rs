@@ -50,6 +50,12 @@ pub trait ResourceType: Send + Sync + 'static {
         None
     }
 
+    /// Whether the create that replaces this tainted object takes it back, so that nothing is
+    /// deleted.
+    fn is_taken_back(&self, _tainted: &State<Self::Private>) -> bool {
+        false
+    }
+
     /// The object as it is now, or `None` if it is gone.
     async fn read(
         &self,

@@ -162,6 +162,7 @@ impl<T: ResourceType> Resource<Session> for Shell<T> {
         let ResourcePlan { planned, private, replace, .. } = plan;
         // The delete of a replacement gets the private state that was planned for its successor.
         let replaced = |_| State { value: prior.value.clone(), private: private.clone() };
+        let refreshed = refreshed.filter(|tainted| !self.inner.is_taken_back(tainted));
         let deleted = if is_new { refreshed } else { replace.first().map(replaced) };
         if let Some(deleted) = deleted {
             self.inner.plan_delete(session, &deleted, report).await?;

@@ -1,13 +1,18 @@
 //! `aksfleet_override`.
 
+mod deletions;
 mod preview;
 mod rules;
 mod spec;
+
+use std::sync::Arc;
 
 use async_trait::async_trait;
 
 use self::rules::MOST_ENTRIES;
 use super::kinds::{KIND, RESOURCE_SELECTOR, SelectedKind};
+use super::removals;
+use super::siblings::Siblings;
 use crate::plugin::{Diagnostic, Diagnostics, Failure, Value};
 use crate::provider::lifecycle::{Call, HubObject, NAMESPACE, ResourcePlan, ResourceType, State};
 use crate::provider::schema::formats::{ANY_OBJECT_NAME, ObjectName, OneOf};
@@ -19,7 +24,7 @@ const PLACEMENT_NAME: Attribute<Text> = Attribute::new("placement_name");
 const PLACEMENT_SCOPE: Attribute<Text> = Attribute::new("placement_scope");
 const NAMESPACED: &str = "Namespaced";
 
-pub struct Override;
+pub struct Override(pub Arc<Siblings>);
 
 type OnHub<'a> = HubObject<'a, Override>;
 
@@ -62,6 +67,7 @@ impl ResourceType for Override {
             .forces_replacement(),
             selectors.arm("spec.resourceSelectors").required().never_empty().at_most(MOST_ENTRIES),
             rules::blocks(),
+            removals::field(),
         ];
         Fields::new(OnHub::address_fields()).and(arguments).rule(check)
     }
@@ -77,7 +83,11 @@ impl ResourceType for Override {
 
     async fn modify_plan(&self, plan: &mut ResourcePlan<'_, ()>) -> Result<(), Diagnostic> {
         let is_written = !plan.keeps_object() || !plan.changed().is_empty();
-        if is_written { preview::review(plan).await } else { Ok(()) }
+        if is_written {
+            preview::review(plan, &self.0).await?;
+            deletions::review(plan, &self.0).await?;
+        }
+        Ok(())
     }
 
     async fn plan_delete(
@@ -93,7 +103,10 @@ impl ResourceType for Override {
     async fn create(&self, call: &mut Call<'_>, planned: &State<()>) -> Result<State<()>, Failure> {
         let object = OnHub::of(call, &planned.value)?;
         preview::refuse_rival(&object, &planned.value).await?;
-        let live = object.create(&planned.value, &call.import_block(object.address.id())).await?;
+        let (existing, import) =
+            (object.find_to_create().await?, call.import_block(object.address.id()));
+        let live = object.create(existing, &planned.value, &import).await;
+        let live = live.map_err(|error| rules::without_values(error, &planned.value))?;
         Ok(object.applied(&live, &planned.value).into())
     }
 
@@ -107,7 +120,8 @@ impl ResourceType for Override {
             let object = OnHub::of(call, &prior.value)?;
             let live = object.find_as_planned(&prior.value, &planned.value).await?;
             preview::refuse_rival(&object, &planned.value).await?;
-            object.update(live, &prior.value, &planned.value).await?;
+            let written = object.update(live, &prior.value, &planned.value).await;
+            written.map_err(|error| rules::without_values(error, &planned.value))?;
         }
         Ok(planned.clone())
     }

@@ -10,28 +10,40 @@ use crate::fleet::placement::{State, matching};
 use crate::hub::Object;
 use crate::hub::placements::PLACEMENTS;
 use crate::plugin::{Diagnostic, Value};
-use crate::provider::lifecycle::{ResourcePlan, warn_of_new_fleet_without_hub};
+use crate::provider::lifecycle::{NAMESPACE, ResourcePlan, warn_of_new_fleet_without_hub};
 use crate::provider::placement::kinds::RESOURCE_SELECTOR;
 use crate::provider::placement::reasons::clusters;
+use crate::provider::placement::siblings::{PlacementKey, Siblings};
 use crate::provider::schema::Fields;
+use crate::provider::schema::ids::{self, FLEET_ID, NAME};
 use crate::provider::session::Session;
 use crate::provider::session::errors::some_of;
 use crate::provider::session::hub::{NoAccess, recent_members, within};
 
+const MOST_OVERRIDES: usize = 100;
+
 /// Reviews a plan that writes the override.
-pub async fn review(plan: &mut ResourcePlan<'_, ()>) -> Result<(), Diagnostic> {
+pub async fn review(
+    plan: &mut ResourcePlan<'_, ()>,
+    siblings: &Siblings,
+) -> Result<(), Diagnostic> {
     warn_of_new_fleet_without_hub(plan, "override");
+    let planned = plan.fields.clean(&plan.planned);
+    let near_miss = near_miss(&planned);
+    let own_name = NAME.known(&planned).map(str::to_owned);
+    siblings.near_misses.lock().extend(own_name.zip(near_miss.clone()));
     let Some(object) = OnHub::planned(plan.session, plan.fields, &plan.planned) else {
         return Ok(());
     };
-    let planned = plan.fields.clean(&plan.planned);
-    let audience = match Audience::read(&object, &planned).await {
+    let mut audience = match Audience::read(&object, &planned).await {
         Ok(audience) => audience,
         Err(why) => {
             plan.report.extend(object.unchecked(&why));
             return Ok(());
         }
     };
+    audience.has_wrong_scope |=
+        audience.placed.is_none() && near_miss.is_some_and(|it| siblings.new.lock().contains(&it));
     if let Ok(Some(live)) = object.recent().await {
         object.refuse_if_azures(&live)?;
         plan.report.extend(object.in_the_way(&live).filter(|_| plan.prior.is_null()));
@@ -50,6 +62,16 @@ pub async fn review(plan: &mut ResourcePlan<'_, ()>) -> Result<(), Diagnostic> {
     Ok(())
 }
 
+/// The placement that a clean override would name if it had the other scope.
+fn near_miss(planned: &Value) -> Option<PlacementKey> {
+    let namespace = NAMESPACE.known(planned)?.to_owned();
+    Some(PlacementKey {
+        fleet: ids::known(planned, FLEET_ID),
+        namespace: (PLACEMENT_SCOPE.known(planned)? != NAMESPACED).then_some(namespace),
+        name: PLACEMENT_NAME.known(planned)?.to_owned(),
+    })
+}
+
 /// The warning for deleting or replacing an override that reaches any member.
 pub async fn removal(session: &Session, fields: &Fields, prior: &Value) -> Option<Diagnostic> {
     let (object, prior) = (OnHub::planned(session, fields, prior)?, fields.clean(prior));
@@ -64,8 +86,8 @@ pub async fn removal(session: &Session, fields: &Fields, prior: &Value) -> Optio
     (!reached.is_empty()).then(|| Diagnostic::warning(summary, detail))
 }
 
-/// Fails if another override selects one of the objects now. If the others cannot be listed, that
-/// is left to the hub's webhook.
+/// Fails if the hub is full, or another override selects one of the objects now. If the others
+/// cannot be listed, that is left to the hub's webhook.
 pub async fn refuse_rival(object: &OnHub<'_>, planned: &Value) -> Result<(), Diagnostic> {
     let Ok(api) = object.api().await else { return Ok(()) };
     let others = within(&object.azure, api.list(None)).await.unwrap_or_default();
@@ -78,6 +100,19 @@ fn rival(object: &OnHub<'_>, all: &[Object], planned: &Value) -> Option<Diagnost
             && it.name != object.address.name
             && !it.is_deleting
     };
+    let is_new = !all
+        .iter()
+        .any(|it| it.namespace == object.address.namespace && it.name == object.address.name);
+    if is_new && all.iter().filter(is_other).count() >= MOST_OVERRIDES {
+        let detail = format!(
+            "The hub takes {MOST_OVERRIDES} overrides in each namespace, and as many outside \
+             them. Put the objects of two in one."
+        );
+        return Some(Diagnostic::error(
+            format!("The hub has no room for the {}", object.address),
+            detail,
+        ));
+    }
     all.iter().filter(is_other).find_map(|other| {
         let theirs = object.state(other, &Value::Null);
         let theirs = RESOURCE_SELECTOR.read(&theirs, selected)?;
@@ -152,7 +187,7 @@ impl Audience {
         }
         if self.has_wrong_scope {
             warning = warning.and(format!(
-                "The hub has a placement of that name only in the other scope, where this override \
+                "A placement of that name is only in the other scope, where this override \
                  does not apply. Check {PLACEMENT_SCOPE}."
             ));
         }

@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 
 use crate::fleet::placement::Term;
-use crate::plugin::Value;
+use crate::plugin::{Diagnostic, Value};
 use crate::provider::placement::cluster_selector::{
     CLUSTER_SELECTOR, MATCH_LABELS, MOST_SELECTORS, label_tests, read_label_tests, tests_no_label,
 };
@@ -128,6 +128,34 @@ fn check_patch(patch: &Value, report: &mut BlockDiagnostics) {
         }
         _ => {}
     }
+}
+
+/// An error from the hub without the values of the patches, which may be secrets.
+pub fn without_values(mut error: Diagnostic, planned: &Value) -> Diagnostic {
+    /// Hiding a shorter text would only garble the hub's own words.
+    const SHORTEST: usize = 4;
+    fn hide(json: &Json, detail: &mut String) {
+        match json {
+            Json::Array(items) => items.iter().for_each(|it| hide(it, detail)),
+            Json::Object(entries) => entries.values().for_each(|it| hide(it, detail)),
+            scalar => {
+                let written = scalar.to_string();
+                let forms =
+                    [Some(written.trim_matches('"')), scalar.as_str()].into_iter().flatten();
+                for text in forms.filter(|it| it.len() >= SHORTEST) {
+                    *detail = detail.replace(text, "(a patch's value)");
+                }
+            }
+        }
+    }
+    // An error that prints an import block has none of the hub's words.
+    if error.summary.starts_with("Cannot") {
+        for (_, patch) in RULE.each(planned).flat_map(|(_, rule)| PATCH.each(rule)) {
+            let value = VALUE.known(patch).and_then(|it| it.parse().ok());
+            value.iter().for_each(|it| hide(it, &mut error.detail));
+        }
+    }
+    error
 }
 
 /// Reads a clean block. Its patches may be unknown.

@@ -16,7 +16,8 @@ const CLUSTER_SELECTORS: &str = "clusterResourceSelectors";
 impl HubType for Override {
     const NOUN: &str = "override";
     const KINDS: Scoped = OVERRIDES;
-    const LONGEST_NAME: usize = 253;
+    /// The hub tracks an override by a label that holds its name.
+    const LONGEST_NAME: usize = 63;
 
     fn view(object: &Object) -> Json {
         let mut spec = object.spec.clone();

@@ -3,21 +3,30 @@
 use serde_json::Value as Json;
 
 use super::policy::{self, LARGEST_NUMBER};
-use super::{Workload, selectors};
+use super::{Private, Workload, selectors};
 use crate::plugin::Value;
-use crate::provider::lifecycle::HubObject;
+use crate::provider::lifecycle::{HubObject, ResourcePlan};
+use crate::provider::placement::kinds::{RESOURCE_SELECTOR, SelectedKind};
 use crate::provider::placement::policy::{
     CLUSTER_NAMES, DELETE_POLICY, PLACEMENT, ROLLOUT_STRATEGY, TYPE,
 };
-use crate::provider::schema::formats::{AnyText, COUNT_OR_PERCENTAGE, OneOf};
+use crate::provider::placement::removals::{self, MAX_REMOVALS};
+use crate::provider::schema::formats::{
+    AnyText, COUNT_OR_PERCENTAGE, LABEL_VALUE, OWN_LABEL_KEY, OneOf,
+};
 use crate::provider::schema::{
-    Attribute, Block, BlockDiagnostics, Codec, Field, Fields, Int, Text, TextMap,
+    Attribute, Block, BlockDiagnostics, Codec, Field, Fields, Flag, Int, Text, TextMap,
 };
 
-pub const MAX_REMOVALS: Attribute<Int> = Attribute::new("max_removals");
 pub const WAIT_FOR: Attribute<Text> = Attribute::new("wait_for");
 pub const TRIGGERS: Attribute<TextMap> = Attribute::new("triggers");
 pub const RESOURCE_INDEX: Attribute<Text> = Attribute::new("observed_resource_index");
+pub const REPORTING_SCOPE: Attribute<Text> = Attribute::new("status_reporting_scope");
+const HISTORY_LIMIT: Attribute<Int> = Attribute::new("revision_history_limit");
+const APPLY_STRATEGY: Attribute<Block> = Attribute::new("apply_strategy");
+const TAKE_OVER: Attribute<Text> = Attribute::new("when_to_take_over");
+const FORCE: Attribute<Flag> = Attribute::new("force");
+const DESTINATION: Attribute<Text> = Attribute::new("destination");
 const ROLLING_UPDATE: Attribute<Block> = Attribute::new("rolling_update");
 
 pub const KEEP: &str = "Keep";
@@ -37,21 +46,45 @@ pub fn all() -> Fields {
         policy::block().required().never_empty(),
         rolling_update(),
         apply_strategy(),
+        report_back_strategy(),
+        Field::map(
+            "labels",
+            OWN_LABEL_KEY,
+            LABEL_VALUE,
+            "The placement's own labels. Those that others have given it are left alone.",
+        )
+        .arm("metadata.labels"),
+        Field::int(
+            HISTORY_LIMIT,
+            1..=1000,
+            "How many snapshots of the objects the hub keeps. If it is left out, the hub's value \
+             stays.",
+        )
+        .arm("spec.revisionHistoryLimit")
+        .service_default(10),
+        Field::text(
+            REPORTING_SCOPE,
+            OneOf(&["ClusterScopeOnly", "NamespaceAccessible"]),
+            "`NamespaceAccessible` copies the status into the one namespace that is selected. If \
+             it is left out, the hub's value stays. Changing it needs a new placement.",
+        )
+        .arm("spec.statusReportingScope")
+        .service_default("ClusterScopeOnly"),
         Field::text(
             DELETE_POLICY,
             OneOf(&[KEEP, "Delete"]),
-            "Whether destroying or replacing the placement asks the hub to leave its objects on \
-             the members, or to delete them. It must be applied before it counts. A member that \
-             the `placement` block no longer picks loses the objects either way.",
+            "With `Keep`, a destroy leaves the placement on the hub for a later create to take \
+             back, and a change that needs a new placement is an error. With `Delete`, both delete \
+             the objects from the members. It must be applied before it counts. A member that the \
+             `placement` block no longer picks loses the objects either way.",
         )
-        .arm("spec.deletePolicy")
         .default(KEEP),
         Field::int(
             MAX_REMOVALS,
             0..=LARGEST_NUMBER,
-            "The most clusters that one change may take the objects off. A plan that passes it \
-             fails, and the apply checks again. With `delete_policy = \"Delete\"` it also limits a \
-             replacement or a destroy.",
+            "The most clusters that one change may take objects off: an edit of the selectors or \
+             the `placement` block, an override that deletes, a replacement or a destroy. Without \
+             it, only an edit that leaves the objects on no cluster fails.",
         ),
         Field::text(
             WAIT_FOR,
@@ -68,7 +101,8 @@ pub fn all() -> Fields {
     ];
     Fields::new(HubObject::<Workload>::address_fields())
         .and(arguments)
-        .and(exports())
+        .and(exports().chain([removals::field()]))
+        .rule(check_reporting_scope)
         .rule(selectors::check_all)
         .rule(check_rollout)
 }
@@ -110,7 +144,7 @@ fn apply_strategy() -> Field {
     };
     let fields = [
         choice(
-            "type",
+            TYPE.name,
             "type",
             &["ClientSideApply", "ServerSideApply", "ReportDiff"],
             "How a member applies the objects. `ReportDiff` applies nothing, and reports in \
@@ -123,10 +157,11 @@ fn apply_strategy() -> Field {
             "Whether to overwrite a change that was made on a member.",
         ),
         choice(
-            "when_to_take_over",
+            TAKE_OVER.name,
             "whenToTakeOver",
             &["Always", "IfNoDiff", "Never"],
-            "Whether to take over an object that a member already has.",
+            "Whether to take over an object that a member already has. Under `ReportDiff` the \
+             default is `Never`, because deleting the placement deletes what it has taken over.",
         ),
         choice(
             "comparison_option",
@@ -137,10 +172,80 @@ fn apply_strategy() -> Field {
         Field::flag("allow_co_ownership", "Whether to apply an object that has another owner.")
             .arm("allowCoOwnership")
             .service_default(false),
+        Field::flag(FORCE, "Whether `ServerSideApply` takes fields from their other managers.")
+            .arm("serverSideApplyConfig.force")
+            .service_default(false),
     ];
-    Field::block("apply_strategy", "How the objects are applied on each member.", fields)
+    let fields = Fields::new(fields).rule(|block, report| {
+        let is_other_type =
+            TYPE.of(block).optional().is_some_and(|it| it != Some("ServerSideApply"));
+        if FORCE.is_true(block) && is_other_type {
+            report.refuse(FORCE, format!("{FORCE} needs type = \"ServerSideApply\"."));
+        }
+    });
+    Field::block(APPLY_STRATEGY, "How the objects are applied on each member.", fields)
         .arm("spec.strategy.applyStrategy")
         .blank_is_absent()
+}
+
+fn report_back_strategy() -> Field {
+    let fields = Fields::new([
+        Field::text(TYPE, OneOf(&["Disabled", "Mirror"]), "Whether the status is reported.")
+            .arm("type")
+            .default("Disabled"),
+        Field::text(
+            DESTINATION,
+            OneOf(&["OriginalResource", "WorkAPI"]),
+            "Where `Mirror` writes it: on the hub's own object, which needs a placement on one \
+             member, or on each member's `Work`.",
+        )
+        .arm("destination"),
+    ]);
+    let fields = fields.rule(|block, report| {
+        if TYPE.known(block) == Some("Mirror") && DESTINATION.of(block).is_null() {
+            report.refuse(DESTINATION, format!("Mirror needs a {DESTINATION}."));
+        }
+    });
+    let about = "Whether the members report each placed object's status to the hub.";
+    Field::block("report_back_strategy", about, fields)
+        .arm("spec.strategy.reportBackStrategy")
+        .blank_is_absent()
+}
+
+/// Plans the arguments whose default depends on another, or on what the hub has.
+pub fn plan_defaults(plan: &mut ResourcePlan<'_, Private>) {
+    if plan.prior.is_set() {
+        if HISTORY_LIMIT.of(plan.config).is_null() {
+            HISTORY_LIMIT.set(&mut plan.planned, HISTORY_LIMIT.value(plan.prior).clone());
+        }
+        if REPORTING_SCOPE.of(plan.config).is_null() {
+            REPORTING_SCOPE.set(&mut plan.planned, REPORTING_SCOPE.value(plan.prior).clone());
+        }
+    }
+    let default = match TYPE.of(APPLY_STRATEGY.of(&plan.fields.clean(plan.config))).optional() {
+        _ if !TAKE_OVER.of(APPLY_STRATEGY.of(plan.config)).is_null() => return,
+        None => Value::Unknown,
+        Some(Some("ReportDiff")) => "Never".into(),
+        Some(_) => return,
+    };
+    let mut block = APPLY_STRATEGY.of(&plan.planned).clone();
+    TAKE_OVER.set(&mut block, default);
+    APPLY_STRATEGY.set(&mut plan.planned, Value::list([block]));
+}
+
+fn check_reporting_scope(workload: &Value, report: &mut BlockDiagnostics) {
+    let kinds = RESOURCE_SELECTOR.read(workload, SelectedKind::read);
+    let namespaces =
+        kinds.map(|all| all.iter().filter(|it| **it == SelectedKind::NAMESPACE).count());
+    if REPORTING_SCOPE.known(workload) == Some("NamespaceAccessible")
+        && namespaces.is_some_and(|it| it != 1)
+    {
+        let why = format!(
+            "NamespaceAccessible needs exactly one {RESOURCE_SELECTOR} for a \
+            Namespace."
+        );
+        report.refuse(REPORTING_SCOPE, why);
+    }
 }
 
 fn exports() -> impl Iterator<Item = Field> {
@@ -157,8 +262,9 @@ fn exports() -> impl Iterator<Item = Field> {
         Field::output(
             "state",
             "`Pending` until the hub has made its picks, and then `Scheduled`, `Applied` and \
-             `Available` or `DiffReported`. It is `Unschedulable` while it has too few members, \
-             and `Failed` while a member cannot apply an object.",
+             `Available` or `DiffReported`. With no object or no member it stays `Scheduled`. It \
+             is `Unschedulable` while it has too few members, and `Failed` while a member cannot \
+             apply an object.",
         ),
         Field::map(
             "problems",

@@ -1,6 +1,7 @@
 //! `aksfleet_placement`.
 
 mod fields;
+mod forecast;
 pub mod policy;
 mod preview;
 mod removal;
@@ -10,39 +11,43 @@ mod spec;
 mod tests;
 mod wait;
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 
-use self::fields::{KEEP, MAX_REMOVALS, RESOURCE_INDEX, TRIGGERS};
-use self::wait::Wait;
+use self::fields::{KEEP, RESOURCE_INDEX, TRIGGERS};
+use self::removal::{RELEASED, Successor};
+use self::wait::{Halt, Wait};
 use super::kinds::RESOURCE_SELECTOR;
-use super::policy::{CLUSTER_NAMES, DELETE_POLICY, PLACEMENT, ROLLOUT_STRATEGY, forbidden_change};
+use super::policy::{CLUSTER_NAMES, DELETE_POLICY};
+use super::removals::{LIMIT, MAX_REMOVALS};
+use super::siblings::{PlacementKey, Siblings};
 use crate::fleet::placement::State as Standing;
+use crate::hub::Object;
 use crate::plugin::{Diagnostic, Diagnostics, Failure, Value};
 use crate::provider::lifecycle::{Call, HubObject, ResourcePlan, ResourceType, State};
 use crate::provider::schema::{Fields, Timeout};
 use crate::provider::session::Session;
 
-pub struct Workload;
+pub struct Workload(pub Arc<Siblings>);
 
 type OnHub<'a> = HubObject<'a, Workload>;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Private {
-    /// `Keep` was last applied. A destroy refreshes first, and must not take a `Delete` that has
-    /// drifted in for the user's wish.
+    /// `Keep` was last applied. The `delete_policy` in an older state may have drifted from that.
     keeps: bool,
     /// The last apply stopped waiting too soon, so the next one waits again.
     is_unfinished: bool,
-    /// Set in the plan of a replacement, for its delete.
+    /// The hub has it marked as released, as after a failed create.
+    is_released: bool,
+    /// The hub's annotations are not those that an apply leaves.
+    needs_annotations: bool,
+    /// Set in every plan but a destroy's, for the delete that may be a part of it.
     successor: Option<Successor>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-struct Successor {
-    max_removals: Option<i64>,
 }
 
 #[async_trait]
@@ -59,8 +64,9 @@ impl ResourceType for Workload {
 
     fn description(&self) -> &str {
         "Places objects that are on a fleet's hub onto its members. The plan names the clusters \
-         that gain and lose them, and the apply waits until they are available. The provider's \
-         identity needs a role on the hub."
+         that gain and lose them, and the apply waits until they are available. By default a \
+         destroy leaves the placement on the hub. The provider's identity needs the role \"Azure \
+         Kubernetes Fleet Manager RBAC Cluster Admin\" on the fleet."
     }
 
     fn fields(&self) -> Fields {
@@ -69,6 +75,10 @@ impl ResourceType for Workload {
 
     fn place(&self, value: &Value) -> Option<String> {
         OnHub::place(value)
+    }
+
+    fn is_taken_back(&self, tainted: &State<Private>) -> bool {
+        tainted.private.is_released || removal::is_kept(&fields::all(), tainted)
     }
 
     async fn read(
@@ -83,31 +93,45 @@ impl ResourceType for Workload {
         if live.progress.state == Standing::Pending && live.progress.members.is_empty() {
             CLUSTER_NAMES.set(&mut value, CLUSTER_NAMES.value(&prior.value).clone());
         }
-        let is_unfinished =
-            prior.private.is_unfinished && live.progress.reached < wait::goal(call.fields, &value);
-        let private = Private { is_unfinished, keeps: prior.private.keeps, successor: None };
+        if prior.private.keeps && !keeps(call.fields, &value) {
+            DELETE_POLICY.set(&mut value, KEEP);
+        }
+        call.warnings.extend(wait::trouble(&object, &live));
+        let private = Private {
+            keeps: prior.private.keeps,
+            is_unfinished: prior.private.is_unfinished
+                && live.progress.reached < wait::goal(call.fields, &value),
+            is_released: live.annotations.contains_key(RELEASED),
+            needs_annotations: !live.has_annotations(&annotations(&value)),
+            successor: None,
+        };
         Ok(Some(State { value, private }))
     }
 
     async fn modify_plan(&self, plan: &mut ResourcePlan<'_, Private>) -> Result<(), Diagnostic> {
-        if plan.keeps_object() {
-            replace_if_forbidden(plan);
+        fields::plan_defaults(plan);
+        // The CLI shows only the first of the two plans of a replacement.
+        let is_second_plan = plan.prior.is_null() && plan.private.successor.is_some();
+        if !is_second_plan {
+            removal::plan_successor(plan)?;
         }
-        if !plan.replace.is_empty() {
-            let max_removals = MAX_REMOVALS.of(&plan.planned).known();
-            plan.private.successor = Some(Successor { max_removals });
+        if !plan.keeps_object() {
+            self.0.new.lock().extend(PlacementKey::of(&plan.planned));
         }
         let is_written = !plan.keeps_object() || !plan.changed().is_empty();
         // A change in private state alone would plan nothing.
-        let stops_keeping = plan.private.keeps && !keeps(plan.fields, &plan.planned);
-        let waits =
-            plan.private.is_unfinished || is_released(plan.fields, plan.prior, &plan.planned);
-        if is_written || waits || stops_keeping {
+        let is_due = plan.private.is_unfinished
+            || plan.private.needs_annotations
+            || has_new_triggers(plan.fields, plan.prior, &plan.planned);
+        if is_written || is_due {
             plan.planned = plan.fields.expecting_write(&plan.planned, false);
         }
-        // The CLI shows only the first of the two plans of a replacement.
-        let is_second_plan = plan.prior.is_null() && plan.private.successor.is_some();
-        if is_written && !is_second_plan { preview::review(plan).await } else { Ok(()) }
+        let shown = plan.report.len();
+        let outcome = if is_written { preview::review(plan, &self.0).await } else { Ok(()) };
+        if is_second_plan {
+            plan.report.truncate(shown);
+        }
+        outcome
     }
 
     async fn plan_delete(
@@ -116,6 +140,9 @@ impl ResourceType for Workload {
         prior: &State<Private>,
         report: &mut Diagnostics,
     ) -> Result<(), Diagnostic> {
+        if self.0.has_taken_back(&prior.value) {
+            return Ok(());
+        }
         removal::plan(&fields::all(), prior, report)
     }
 
@@ -124,26 +151,38 @@ impl ResourceType for Workload {
         call: &mut Call<'_>,
         planned: &State<Private>,
     ) -> Result<State<Private>, Failure> {
-        let object = OnHub::of(call, &planned.value)?;
+        let (fields, planned) = (call.fields, &planned.value);
+        let object = OnHub::of(call, planned)?;
         preview::refuse_name_of_managed_namespace(&object).await?;
-        let live = object.create(&planned.value, &call.import_block(object.address.id())).await?;
-        let goal = wait::goal(call.fields, &planned.value);
-        let (live, halt) = Wait { object: &object, goal, stale_index: None }.run(live).await;
-        let value = object.applied(&live, &planned.value);
-        let state = applied(call.fields, value, halt.is_some());
-        match halt {
-            Some(halt) if live.progress.state == Standing::Failed => {
-                Err(Failure::leaving(state, halt.and(wait::HOW_TO_UNTAINT)))
+        let live = match object.find_to_create().await? {
+            Some(released) if released.annotations.contains_key(RELEASED) => {
+                let prior = object.state(&released, planned);
+                removal::refuse_unfit(&object, fields, &prior, planned)?;
+                forecast::check_again(&object, fields, &released, &prior, planned).await?;
+                self.0.taken_back.lock().extend(PlacementKey::of(planned));
+                object.update(released, &prior, planned).await?
             }
-            // An error would taint the placement, and the next apply would replace it.
-            Some(halt) => {
-                let Diagnostic { summary, detail, .. } = halt.and(wait::WAITS_AGAIN);
+            other => {
+                self.0.made.lock().extend(PlacementKey::of(planned));
+                object.create(other, planned, &call.import_block(object.address.id())).await?
+            }
+        };
+        let (mut state, halt) = finish(call, &object, live.clone(), planned, None).await;
+        match halt {
+            None => Ok(state),
+            Some(Halt::Deleted(error)) => Err(error.into()),
+            // After Ctrl-C, an error would only taint it.
+            Some(Halt::Short(Diagnostic { summary, detail, .. }))
+                if call.azure.deadline.is_cancelled() =>
+            {
                 call.warnings.push(Diagnostic::warning(summary, detail));
                 Ok(state)
             }
-            None => {
-                call.warnings.extend(wait::vacancy(&object, &live, goal));
-                Ok(state)
+            Some(Halt::Short(error)) => {
+                // The error taints it. Released, it is taken back and not made again.
+                let unreleased = removal::release_after_failure(&object, &live).await.err();
+                state.private.is_released = unreleased.is_none();
+                Err(Failure::leaving(state, unreleased.into_iter().fold(error, Diagnostic::and)))
             }
         }
     }
@@ -155,13 +194,18 @@ impl ResourceType for Workload {
         planned: &State<Private>,
     ) -> Result<State<Private>, Failure> {
         let (fields, prior, planned) = (call.fields, &prior.value, &planned.value);
-        if planned.is_wholly_known() {
-            // The plan found that only arguments which the hub never sees have changed.
+        // If so, the plan found that the placement's spec stays as it is, and needs no wait.
+        let is_local = planned.is_wholly_known();
+        if is_local && annotations(prior) == annotations(planned) {
             return Ok(applied(fields, planned.clone(), false));
         }
         let object = OnHub::of(call, prior)?;
         let live = object.find_as_planned(prior, planned).await?;
-        preview::check_limit_again(&object, fields, &live, prior, planned).await?;
+        if is_local {
+            object.annotate(&object.azure, &live, &annotations(planned)).await?;
+            return Ok(applied(fields, planned.clone(), false));
+        }
+        forecast::check_again(&object, fields, &live, prior, planned).await?;
         let live = object.update(live, prior, planned).await?;
 
         // The hub takes a new snapshot of the objects only some time after they change. It may
@@ -170,21 +214,22 @@ impl ResourceType for Workload {
             fields.changed(prior, planned).iter().any(|it| it.name == RESOURCE_SELECTOR.name);
         let stale_index = RESOURCE_INDEX
             .known(prior)
-            .filter(|_| selects_anew || is_released(fields, prior, planned));
-        let goal = wait::goal(fields, planned);
-        let (live, halt) = Wait { object: &object, goal, stale_index }.run(live).await;
-        let state = applied(fields, object.applied(&live, planned), halt.is_some());
-        match halt {
-            Some(halt) => Err(Failure::leaving(state, halt.and(wait::WAITS_AGAIN))),
-            None => {
-                call.warnings.extend(wait::vacancy(&object, &live, goal));
-                Ok(state)
+            .filter(|_| selects_anew || has_new_triggers(fields, prior, planned));
+        match finish(call, &object, live, planned, stale_index).await {
+            (state, None) => Ok(state),
+            (state, Some(Halt::Short(error) | Halt::Deleted(error))) => {
+                Err(Failure::leaving(state, error))
             }
         }
     }
 
     async fn delete(&self, call: &mut Call<'_>, prior: &State<Private>) -> Result<(), Diagnostic> {
-        removal::apply(&OnHub::of(call, &prior.value)?, call.fields, prior).await
+        if self.0.has_taken_back(&prior.value) {
+            return Ok(());
+        }
+        let warning = removal::apply(&OnHub::of(call, &prior.value)?, call.fields, prior).await?;
+        call.warnings.extend(warning);
+        Ok(())
     }
 
     async fn import(&self, call: &mut Call<'_>, id: &str) -> Result<State<Private>, Diagnostic> {
@@ -194,28 +239,42 @@ impl ResourceType for Workload {
     }
 }
 
-/// The hub refuses these changes in place. One that is not sure yet is taken for no change: if it
-/// turns out to be one, the CLI stops the apply, which is safer than a needless replacement.
-fn replace_if_forbidden(plan: &mut ResourcePlan<'_, Private>) {
-    let (prior, planned) = (plan.fields.clean(plan.prior), plan.fields.clean(&plan.planned));
-    let (before, after) = (PLACEMENT.of(&prior), PLACEMENT.of(&planned));
-    plan.replace.extend(forbidden_change(before, after).map(|(_, part)| PLACEMENT.then(part)));
-    if (policy::is_external(before), policy::is_external(after)) == (Some(true), Some(false)) {
-        plan.replace.push(PLACEMENT.then(ROLLOUT_STRATEGY));
-    }
+/// Annotates a placement that has been written, and waits for its objects.
+async fn finish(
+    call: &mut Call<'_>,
+    object: &OnHub<'_>,
+    live: Object,
+    planned: &Value,
+    stale_index: Option<&str>,
+) -> (State<Private>, Option<Halt>) {
+    let goal = wait::goal(call.fields, planned);
+    let (live, halt) = match object.annotate(&object.azure, &live, &annotations(planned)).await {
+        Ok(()) => Wait { object, goal, stale_index }.run(live).await,
+        Err(error) => (live, Some(Halt::Short(error))),
+    };
+    call.warnings.extend(wait::caveat(object, &live, goal).filter(|_| halt.is_none()));
+    (applied(call.fields, object.applied(&live, planned), halt.is_some()), halt)
+}
+
+/// The annotations of a placement that a resource manages.
+fn annotations(value: &Value) -> [(&'static str, Option<String>); 2] {
+    [(RELEASED, None), (LIMIT, MAX_REMOVALS.of(value).known().map(|limit| limit.to_string()))]
 }
 
 /// Whether `triggers` changes, or may.
-fn is_released(fields: &Fields, prior: &Value, planned: &Value) -> bool {
+fn has_new_triggers(fields: &Fields, prior: &Value, planned: &Value) -> bool {
     let (before, after) = (TRIGGERS.value(prior), TRIGGERS.value(planned));
     fields.get(TRIGGERS.name).is_some_and(|triggers| !triggers.same(before, after))
 }
 
+/// Only a known `Delete` deletes.
 fn keeps(fields: &Fields, value: &Value) -> bool {
-    DELETE_POLICY.known(&fields.clean(value)) == Some(KEEP)
+    DELETE_POLICY.known(&fields.clean(value)).is_none_or(|policy| policy == KEEP)
 }
 
 fn applied(fields: &Fields, value: Value, is_unfinished: bool) -> State<Private> {
-    let private = Private { keeps: keeps(fields, &value), is_unfinished, successor: None };
-    State { value, private }
+    State {
+        private: Private { keeps: keeps(fields, &value), is_unfinished, ..Private::default() },
+        value,
+    }
 }

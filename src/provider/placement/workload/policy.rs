@@ -31,7 +31,7 @@ pub fn block() -> Field {
     let rollout_type = policy::rollout_type(
         "Whether the hub rolls changes out by itself. With `External` it waits for a staged update \
          run, so an apply waits only until the placement is scheduled. Going back from `External` \
-         replaces the placement.",
+         needs a new placement.",
     );
     block_with(PROPERTY_NAME, Fields::new([rollout_type]))
 }
@@ -43,7 +43,7 @@ pub fn block_with(property_name: impl Format, rollout: Fields) -> Field {
         OneOf(&["PickAll", "PickFixed", "PickN"]),
         "`PickAll` takes every member that a `cluster_selector` matches, or every member if there \
          is none. `PickN` takes the best `number_of_clusters` of those. `PickFixed` takes those in \
-         `cluster_names`. Changing it replaces the placement.",
+         `cluster_names`. Changing it needs a new placement.",
     )
     .arm("placementType")
     .required()
@@ -51,7 +51,7 @@ pub fn block_with(property_name: impl Format, rollout: Fields) -> Field {
     let number =
         Field::int(NUMBER_OF_CLUSTERS, 0..=LARGEST_NUMBER, "How many members `PickN` takes.");
     let toleration = "Lets `PickAll` and `PickN` take members that have a taint. Changing or \
-                      removing one replaces the placement.";
+                      removing one needs a new placement.";
     let rollout = Field::block(ROLLOUT_STRATEGY, "How changes reach the members.", rollout);
     let fields = Fields::new([placement_type, number.arm("numberOfClusters")])
         .and(policy::fields("", property_name, toleration))
@@ -73,7 +73,8 @@ fn preferences() -> Field {
         Field::text(
             SORT_ORDER,
             OneOf(&["Ascending", "Descending"]),
-            "`Descending` gives the whole weight to the greatest value, and `Ascending` to the least.",
+            "`Descending` gives the whole weight to the greatest value, and `Ascending` to the \
+             least.",
         )
         .arm("sortOrder")
         .required(),

@@ -7,7 +7,7 @@ use crate::provider::placement::cluster_selector::{label_tests, tests_a_label, t
 use crate::provider::placement::kinds::{KIND, RESOURCE_SELECTOR, SelectedKind};
 use crate::provider::schema::formats::{ANY_OBJECT_NAME, OneOf};
 use crate::provider::schema::ids::NAME;
-use crate::provider::schema::{Attribute, BlockDiagnostics, Field, Flag, Text};
+use crate::provider::schema::{Attribute, BlockDiagnostics, Field, Fields, Flag, Text};
 use crate::provider::session::Azure;
 use crate::provider::session::hub::within;
 
@@ -15,7 +15,11 @@ const ALL: Attribute<Flag> = Attribute::new("all");
 const SELECTION_SCOPE: Attribute<Text> = Attribute::new("selection_scope");
 
 const WITH_RESOURCES: &str = "NamespaceWithResources";
+const ONLY: &str = "NamespaceOnly";
 const WITH_SELECTORS: &str = "NamespaceWithResourceSelectors";
+
+const RESERVED: &str = "A selector that takes the contents of default, or of a namespace that \
+    starts with kube- or fleet-, stops the whole placement. Select other namespaces.";
 
 pub fn blocks() -> Field {
     let name = Field::text(NAME, ANY_OBJECT_NAME, "The one object of this name.").arm("name");
@@ -23,7 +27,7 @@ pub fn blocks() -> Field {
         Field::flag(ALL, "Whether to take every object of the kind.").arm("all").default(false),
         Field::text(
             SELECTION_SCOPE,
-            OneOf(&[WITH_RESOURCES, "NamespaceOnly", WITH_SELECTORS]),
+            OneOf(&[WITH_RESOURCES, ONLY, WITH_SELECTORS]),
             "For a `Namespace`, whether it takes all that is in it, nothing, or what the other \
              `resource_selector` blocks select in it.",
         )
@@ -53,11 +57,20 @@ fn check_one(selector: &Value, report: &mut BlockDiagnostics) {
         );
     } else if ways.iter().filter(|is_used| **is_used).count() > 1 {
         let at = if name.is_known() { Path::to(NAME) } else { Path::to(ALL) };
-        report.refuse(at, "Select in only one way: by name, by labels, or with all = true.");
+        return report
+            .refuse(at, "Select in only one way: by name, by labels, or with all = true.");
     }
 
     let is_other_kind =
         SelectedKind::read(selector).is_some_and(|it| it != SelectedKind::NAMESPACE);
+    let takes_contents = SELECTION_SCOPE.of(selector).optional().is_some_and(|it| it != Some(ONLY));
+    if SelectedKind::read(selector) == Some(SelectedKind::NAMESPACE) && takes_contents {
+        if let Some(name) = NAME.known(selector).filter(|name| is_reserved(name)) {
+            report.refuse(NAME, format!("The hub reserves the namespace {name:?}. {RESERVED}"));
+        } else if all == Some(true) && SELECTION_SCOPE.known(selector) != Some(WITH_SELECTORS) {
+            report.refuse(ALL, format!("Every hub has reserved namespaces. {RESERVED}"));
+        }
+    }
     match SELECTION_SCOPE.known(selector) {
         None | Some(WITH_RESOURCES) => {}
         Some(_) if is_other_kind => {
@@ -81,11 +94,52 @@ pub fn check_all(placement: &Value, report: &mut BlockDiagnostics) {
             report.refuse(path, format!("With {WITH_SELECTORS}, select only one Namespace."));
         }
     }
+    let object = |it| Some((SelectedKind::read(it)?, NAME.known(it)?));
+    report.refuse_repeats(
+        RESOURCE_SELECTOR.each(placement).map(|(path, it)| (path.attribute(NAME), object(it))),
+        |_| "The same object is already selected, which stops the whole placement.".to_owned(),
+    );
+    if let Some(name) = NAMESPACE.known(placement).filter(|name| is_reserved(name)) {
+        let detail = format!(
+            "The hub reserves {name:?}, and does not watch the objects in it. It places them as \
+             they are now, and may miss later changes."
+        );
+        report.warn(NAMESPACE, "The placement lies in a reserved namespace", detail);
+    }
     for (path, kind) in kinds() {
         if let Some(why) = kind.is_namespaced().and_then(|it| wrong_scope(placement, kind, it)) {
             report.refuse(path, why);
         }
     }
+}
+
+fn is_reserved(namespace: &str) -> bool {
+    namespace == "default" || namespace.starts_with("kube-") || namespace.starts_with("fleet-")
+}
+
+/// How many selectors of the clean state `before` may lose objects in `after`, and how many cannot.
+/// Only a selector that is known can be said to lose any.
+pub fn dropped(fields: &Fields, before: &Value, after: &Value) -> (usize, usize) {
+    let is_same = |old: &Value, new: &Value| {
+        let [old, new] = [old, new].map(|it| Value::list([it.clone()]));
+        fields.get(RESOURCE_SELECTOR.name).is_some_and(|it| it.same(&old, &new.resolved_from(&old)))
+    };
+    let takes_more = |old: &Value, new: &Value| {
+        let scope = SELECTION_SCOPE.known(new).unwrap_or(WITH_RESOURCES);
+        let name = NAME.known(old).filter(|name| Some(*name) == NAME.known(new));
+        SelectedKind::read(old) == SelectedKind::read(new)
+            && (name.is_some() || ALL.of(new).known() == Some(true))
+            && (scope == WITH_RESOURCES
+                || [Some(ONLY), Some(scope)].contains(&SELECTION_SCOPE.known(old)))
+    };
+    let is_kept = |old: &Value| {
+        RESOURCE_SELECTOR.value(after).is_unknown()
+            || RESOURCE_SELECTOR
+                .each(after)
+                .any(|(_, new)| is_same(old, new) || takes_more(old, new))
+    };
+    let kept = RESOURCE_SELECTOR.each(before).filter(|(_, old)| is_kept(old)).count();
+    (RESOURCE_SELECTOR.each(before).count() - kept, kept)
 }
 
 /// Asks the hub about the kinds that are not built in. A hub that does not answer is not reported.

@@ -3,19 +3,15 @@
 use serde_json::{Value as Json, json};
 
 use super::Workload;
-use super::fields::KEEP;
 use crate::fleet::placement::ObjectRef;
+use crate::hub::Object;
 use crate::hub::placements::{PLACEMENTS, Scoped};
-use crate::hub::{HubError, Object};
-use crate::plugin::Diagnostic;
 use crate::provider::lifecycle::{Edit, HubType};
 use crate::provider::placement::kinds::{
     api_version, join_api_version, objects_at, split_api_version, take,
 };
 
 const SELECTORS: &str = "/resourceSelectors";
-const DELETE_STRATEGY: &str = "deleteStrategy";
-const ABANDON: &str = "Abandon";
 
 impl HubType for Workload {
     const NOUN: &str = "placement";
@@ -31,7 +27,6 @@ impl HubType for Workload {
             let selects_all = tests.into_iter().all(is_blank);
             selector["all"] = selects_all.into();
         }
-        spec["deletePolicy"] = if abandons(object) { KEEP } else { "Delete" }.into();
         // This also gives a placement with no policy the block that means every member.
         if !spec["policy"].is_object() {
             spec["policy"] = json!({});
@@ -50,7 +45,7 @@ impl HubType for Workload {
             "problems": progress.problems,
             "observed_resource_index": progress.resource_index,
         });
-        json!({ "spec": spec, "status": status })
+        json!({ "metadata": { "labels": object.own_labels }, "spec": spec, "status": status })
     }
 
     fn spec(mut spec: Json, _is_namespaced: bool) -> Json {
@@ -65,9 +60,11 @@ impl HubType for Workload {
         if take(&mut spec["policy"], "rolloutStrategy")["type"] == "External" {
             spec["strategy"]["type"] = "External".into();
         }
-        // Deleting is the hub's default, and a hub that cannot abandon lacks the whole field.
-        if take(&mut spec, "deletePolicy") == KEEP {
-            spec["strategy"][DELETE_STRATEGY] = json!({ "propagationPolicy": ABANDON });
+        // The hub refuses this beside another type, even if it is false.
+        if let Some(apply) = spec.pointer_mut("/strategy/applyStrategy")
+            && apply["type"] != "ServerSideApply"
+        {
+            take(apply, "serverSideApplyConfig");
         }
         spec
     }
@@ -83,11 +80,6 @@ impl HubType for Workload {
         if had_config && after["applyStrategy"]["type"] != "ServerSideApply" {
             edit.before["strategy"]["applyStrategy"]["serverSideApplyConfig"] = json!({});
         }
-    }
-
-    fn explain(refusal: &HubError) -> Option<Diagnostic> {
-        let HubError::Refused { message, .. } = refusal else { return None };
-        message.contains(DELETE_STRATEGY).then(|| cannot_keep().and(refusal.to_string()))
     }
 }
 
@@ -113,18 +105,4 @@ fn keep_spelling_of_policy(edit: &mut Edit<'_>) {
 
 fn is_blank(test: &Json) -> bool {
     [Json::Null, json!(""), json!({}), json!([])].contains(test)
-}
-
-/// Whether the hub is told to leave the objects on the members when the placement is deleted.
-pub fn abandons(placement: &Object) -> bool {
-    placement.spec["strategy"][DELETE_STRATEGY]["propagationPolicy"] == ABANDON
-}
-
-pub fn cannot_keep() -> Diagnostic {
-    Diagnostic::error(
-        "The hub cannot keep a placement's objects",
-        "delete_policy is \"Keep\", which is the default, but this hub's placements have no \
-         deleteStrategy, so deleting one always deletes its objects from the members. Nothing was \
-         changed. To accept that, set delete_policy = \"Delete\".",
-    )
 }

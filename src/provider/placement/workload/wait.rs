@@ -14,17 +14,19 @@ use crate::provider::placement::reasons::reasons;
 use crate::provider::schema::Fields;
 use crate::provider::session::errors::some_of;
 
-/// By default a hub takes up to 30 seconds to notice a change in the objects.
-const NOTICE: Duration = Duration::from_secs(45);
+/// Azure says that its hub notices a change in the objects within 60 seconds.
+const NOTICE: Duration = Duration::from_secs(75);
 /// The hub tries again by itself, so a failure or a lack of members counts only if it lasts.
 const SETTLING: Duration = Duration::from_secs(15);
 
-pub const WAITS_AGAIN: &str = "The placement is in state as it was written, and the hub goes on \
-    trying. The next apply waits for it again, and does not replace it. To stop waiting, set \
-    wait_for = \"nothing\".";
-pub const HOW_TO_UNTAINT: &str = "The placement is tainted, so the next apply replaces it. The hub \
-    goes on trying, so to keep the placement and only wait for it again, run this with the address \
-    shown above (or the same with tofu):\n\n  terraform untaint 'aksfleet_placement.<name>'";
+const WAITS_AGAIN: &str = "The hub goes on trying. The next apply waits for the same placement \
+    again, and deletes nothing. To stop waiting, set wait_for = \"nothing\".";
+
+/// Why a wait has ended short of its goal.
+pub enum Halt {
+    Short(Diagnostic),
+    Deleted(Diagnostic),
+}
 
 pub struct Wait<'a> {
     pub object: &'a OnHub<'a>,
@@ -45,7 +47,7 @@ pub fn goal(fields: &Fields, value: &Value) -> Goal {
 
 impl Wait<'_> {
     /// The placement as it was last seen, and an error if it has not reached the goal.
-    pub async fn run(&self, mut live: Object) -> (Object, Option<Diagnostic>) {
+    pub async fn run(&self, mut live: Object) -> (Object, Option<Halt>) {
         if self.goal == Goal::Nothing {
             return (live, None);
         }
@@ -69,12 +71,17 @@ impl Wait<'_> {
             }
             match self.object.poll(&mut poll, &live.uid).await {
                 Ok(Some(next)) if !next.is_deleting => live = next,
-                Ok(_) => break Some("Something else has deleted it.".to_owned()),
+                Ok(_) => {
+                    let summary = format!("The {} was deleted", self.object.address);
+                    let detail = "Something else has deleted it during the wait. Apply again to \
+                        make it anew.";
+                    return (live, Some(Halt::Deleted(Diagnostic::error(summary, detail))));
+                }
                 Err(why) => break Some(why.prevents("wait").detail),
             }
         };
-        let halt = self.describe(&live.progress, cause);
-        (live, Some(halt))
+        let error = self.describe(&live.progress, cause).and(WAITS_AGAIN);
+        (live, Some(Halt::Short(error)))
     }
 
     /// Whether only a change in the fleet or in the objects can take the placement further.
@@ -83,7 +90,11 @@ impl Wait<'_> {
             State::Failed => progress.reached < self.goal,
             State::Unschedulable => progress.members_short_of(self.goal).next().is_none(),
             // A member that has only just joined may not have reported to the hub yet.
-            State::Scheduled => progress.members.is_empty() && self.goal > Goal::Scheduled,
+            // And the same apply may be about to make the objects.
+            State::Scheduled => {
+                self.goal > Goal::Scheduled
+                    && (progress.members.is_empty() || progress.selects_nothing())
+            }
             _ => false,
         }
     }
@@ -117,11 +128,37 @@ impl Wait<'_> {
     }
 }
 
-/// A warning for a placement that has reached its goal only because it has no members.
-pub fn vacancy(object: &OnHub<'_>, live: &Object, goal: Goal) -> Option<Diagnostic> {
+/// The warning for a placement that has reached its goal with less than that seems to say.
+pub fn caveat(object: &OnHub<'_>, live: &Object, goal: Goal) -> Option<Diagnostic> {
+    let (address, progress) = (&object.address, &live.progress);
     let wants_none = live.spec["policy"]["numberOfClusters"] == 0;
-    (goal != Goal::Nothing && live.progress.members.is_empty() && !wants_none).then(|| {
-        let detail = "No member passes its tests now. The hub places it on any that does later.";
-        Diagnostic::warning(format!("The {} is on no cluster", object.address), detail)
-    })
+    let (predicate, detail) = match goal {
+        Goal::Nothing => return None,
+        _ if progress.selects_nothing() => return trouble(object, live),
+        _ if progress.members.is_empty() && !wants_none => (
+            "is on no cluster",
+            "No member passes its tests now. The hub places it on any that does later.",
+        ),
+        Goal::Available if progress.has_untracked_objects => (
+            "has objects whose health the hub cannot track",
+            "The hub counts a Job, an Ingress, a claim or a custom resource as available once it \
+             is applied. Check those by other means.",
+        ),
+        _ => return None,
+    };
+    Some(Diagnostic::warning(format!("The {address} {predicate}"), detail))
+}
+
+/// The warning for a placement that only a change in the fleet or in the objects can mend.
+pub fn trouble(object: &OnHub<'_>, live: &Object) -> Option<Diagnostic> {
+    let progress = &live.progress;
+    if matches!(progress.state, State::Failed | State::Unschedulable) {
+        let wait = Wait { object, goal: Goal::Applied, stale_index: None };
+        let Diagnostic { summary, detail, .. } = wait.describe(progress, None);
+        return Some(Diagnostic::warning(summary, detail));
+    }
+    let summary = format!("The {} selects no object", object.address);
+    let detail = "No object on the hub matches a resource_selector, so nothing is placed. Check \
+        the names. The hub places any that matches later.";
+    progress.selects_nothing().then(|| Diagnostic::warning(summary, detail))
 }

@@ -1,12 +1,11 @@
-//! The hub's custom resources, cut down to the fields that the provider and its tests use.
+//! The hub's custom resources, cut down to the fields that the provider uses.
 //!
-//! They stand in for KubeFleet's own definitions where `../shared` is absent. Where it is there, a
-//! test checks that each type, default and allowed value here is also KubeFleet's.
+//! A test checks that each type, default and allowed value here is also KubeFleet's.
 
 use serde_json::{Value, json};
 
 /// The group of placements and overrides.
-pub const PLACEMENT_GROUP: &str = "placement.kubernetes-fleet.io";
+const PLACEMENT_GROUP: &str = "placement.kubernetes-fleet.io";
 
 /// One custom resource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +17,9 @@ pub struct Definition {
 }
 
 impl Definition {
+    /// Where a cluster keeps its definitions.
+    pub const COLLECTION: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+
     pub const MEMBER: Self =
         Self { group: "cluster.kubernetes-fleet.io", kind: "MemberCluster", version: "v1beta1" };
     pub const OLDER_MEMBER: Self =
@@ -27,16 +29,17 @@ impl Definition {
     pub const OVERRIDES: [Self; 2] =
         [Self::placing("ClusterResourceOverride"), Self::placing("ResourceOverride")];
     pub const BINDING: Self = Self::placing("ClusterResourceBinding");
-    /// A placement that cannot abandon its objects.
+    pub const WORK: Self = Self::placing("Work");
+    /// A placement that lacks the fields of `v1beta1`.
     pub const PLACEMENT_AT_V1: Self = Self { version: "v1", ..Self::PLACEMENTS[0] };
 
     const fn placing(kind: &'static str) -> Self {
         Self { group: PLACEMENT_GROUP, kind, version: "v1beta1" }
     }
 
-    /// All that the shared hub serves.
+    /// All that a hub serves.
     pub fn all() -> Vec<Self> {
-        let others = [Self::MEMBER, Self::OLDER_MEMBER, Self::BINDING];
+        let others = [Self::MEMBER, Self::OLDER_MEMBER, Self::BINDING, Self::WORK];
         [&others[..], &Self::PLACEMENTS, &Self::OVERRIDES].concat()
     }
 
@@ -54,21 +57,19 @@ impl Definition {
         format!("/apis/{}{scope}/{}", self.api_version(), self.plural())
     }
 
-    /// KubeFleet's own definition, as a path under `../shared/reference`.
-    pub fn upstream_file(self) -> String {
-        match self {
-            Self::MEMBER => "kubefleet/memberclusters-current.yaml".to_owned(),
-            Self::OLDER_MEMBER => "kubefleet/memberclusters-v1alpha1.yaml".to_owned(),
-            _ => format!("kubefleet/crds/{}_{}.yaml", self.group, self.plural()),
-        }
+    /// The path of one of its objects.
+    pub fn path_of(self, object: &Value) -> String {
+        let [namespace, name] = ["namespace", "name"].map(|part| object["metadata"][part].as_str());
+        format!("{}/{}", self.collection(namespace), name.unwrap_or_default())
     }
 
     /// Our own `CustomResourceDefinition`.
     pub fn manifest(self) -> Value {
-        let is_namespaced = self.kind.starts_with("Resource");
+        let is_namespaced = self.kind.starts_with("Resource") || self == Self::WORK;
         let schema = match self.kind {
             "MemberCluster" => member(self == Self::OLDER_MEMBER),
             "ClusterResourceBinding" => binding(),
+            "Work" => object([("spec", any_object())]),
             "ClusterResourceOverride" => an_override("clusterResourceSelectors!", selector()),
             "ResourceOverride" => {
                 an_override("resourceSelectors!", texts(&["group!", "version!", "kind!", "name!"]))
@@ -92,7 +93,7 @@ impl Definition {
         })
     }
 
-    fn plural(self) -> String {
+    pub fn plural(self) -> String {
         format!("{}s", self.kind.to_lowercase())
     }
 }
@@ -108,7 +109,7 @@ fn member(is_older: bool) -> Value {
     object([("spec!", spec), ("status", any_object())])
 }
 
-fn placement(can_abandon: bool) -> Value {
+fn placement(is_beta: bool) -> Value {
     let amount = json!({ "x-kubernetes-int-or-string": true, "default": "25%" });
     let rolling_update = object([
         ("maxUnavailable", amount.clone()),
@@ -129,12 +130,19 @@ fn placement(can_abandon: bool) -> Value {
         ("applyStrategy", apply_strategy),
     ];
     let delete_strategy = object([("propagationPolicy", first_of("Delete Abandon"))]);
-    strategy.extend(can_abandon.then_some(("deleteStrategy", delete_strategy)));
+    let report_back = object([
+        ("type!", first_of("Disabled Mirror")),
+        ("destination", one_of("OriginalResource WorkAPI")),
+    ]);
+    if is_beta {
+        strategy.extend([("deleteStrategy", delete_strategy), ("reportBackStrategy", report_back)]);
+    }
     let spec = object([
         ("resourceSelectors!", list(selector())),
         ("policy", policy()),
         ("strategy", object(strategy)),
         ("revisionHistoryLimit", integer_or(10)),
+        ("statusReportingScope", first_of("ClusterScopeOnly NamespaceAccessible")),
     ]);
     object([("spec!", spec), ("status", any_object())])
 }
