@@ -33,7 +33,9 @@ pub struct Oracle {
     pub memory: Memory,
     shown: Shown,
     /// The members when the executor last read them.
-    pub last_read: Roster,
+    last_read: Roster,
+    /// The runs that were moving then.
+    last_moving: Vec<usize>,
     /// By key, the run that each `approve` has let through a gate.
     served: BTreeMap<String, usize>,
     /// How many facts there have been.
@@ -46,6 +48,8 @@ pub struct Memory {
     pass: Option<usize>,
     runs: BTreeSet<usize>,
     triggers: Option<String>,
+    /// By run and member, how often a start has tried it again under these triggers.
+    retries: BTreeMap<(usize, String), usize>,
 }
 
 /// One request, from the commit that made it.
@@ -169,6 +173,9 @@ impl Oracle {
         }
         let has_new_triggers =
             self.memory.triggers.as_ref().is_some_and(|it| *it != config.triggers);
+        if has_new_triggers || config.is_paused {
+            self.memory.retries.clear();
+        }
         if let Some(pass) = self.memory.pass.map(|pass| &mut self.passes[pass]) {
             pass.stop.take_if(|(_, at)| has_new_triggers && *at <= shown.clock);
             for Skip { kind, name } in config.skips.iter().map(|it| &it.item) {
@@ -197,7 +204,17 @@ impl Oracle {
             self.memory.runs.contains(id) || (is_planned && self.has_trace(*id, config, service))
         };
         let runs = (0..self.runs.len()).filter(knows);
-        Memory { runs: runs.collect(), triggers: Some(config.triggers.clone()), ..self.memory }
+        Memory {
+            runs: runs.collect(),
+            triggers: Some(config.triggers.clone()),
+            ..self.memory.clone()
+        }
+    }
+
+    pub fn note_read(&mut self, service: &Service) {
+        self.last_read.clone_from(&service.members);
+        self.last_moving =
+            service.existing().filter(|id| service.runs[*id].state.is_moving()).collect();
     }
 
     pub fn note_written(&mut self, config: &Config, service: &Service) {
@@ -273,6 +290,18 @@ impl Oracle {
         ensure!(!pass.is_revert, "A revert starts a run.");
         let stop = pass.stop.filter(|(run, _)| self.has_trace(*run, config, service));
         ensure!(stop.is_none(), "A person's stop is undone.");
+        let run = &service.runs[id];
+        let ahead =
+            |id: usize| service.runs[id].seats.iter().filter(|it| it.state == RunState::NotStarted);
+        let others = service.existing().filter(|it| self.last_moving.contains(it));
+        let mut taken = others.filter(|it| service.runs[*it].state.is_moving()).flat_map(ahead);
+        let shared = taken.find(|theirs| ahead(id).any(|own| own.cluster == theirs.cluster));
+        ensure!(shared.is_none(), "Two moving runs have {shared:?} ahead of them.");
+        for seat in run.failed_in_its_stage() {
+            let count = self.memory.retries.entry((id, seat.member.clone())).or_default();
+            *count += 1;
+            ensure!(*count <= config.max_retries as usize, "{} is tried too often.", seat.member);
+        }
         self.promise(id, config, service);
         self.runs[id].is_as_we_left_it = false;
         Ok(())

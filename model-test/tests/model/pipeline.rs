@@ -285,7 +285,7 @@ impl Pipeline {
                 Step::Read => {
                     self.read_runs(contract, &config, &mut snapshot);
                     (snapshot.fleet, snapshot.is_fresh) = (Some(self.service.read_fleet()), true);
-                    self.oracle.last_read.clone_from(&self.service.members);
+                    self.oracle.note_read(&self.service);
                     is_undisturbed = true;
                 }
                 Step::Drop(_) => {}

@@ -393,6 +393,12 @@ impl Service {
 }
 
 impl Run {
+    /// The seats that a start tries again.
+    pub fn failed_in_its_stage(&self) -> impl Iterator<Item = &Seat> {
+        let stage = self.strategy.stages.get(self.stage).map(|it| &it.own.name);
+        self.seats.iter().filter(move |it| it.state == State::Failed && Some(&it.stage) == stage)
+    }
+
     /// Opens the gates at one place, and tells whether none of them holds the run.
     fn passes(&mut self, stage: &str, group: Option<&str>, timing: Timing) -> bool {
         let is_here = |Gate { position, state, .. }: &&mut Gate| {
