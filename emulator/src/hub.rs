@@ -61,7 +61,8 @@ fn follow(
     let lagging = settings.lagging.iter().map(|name| (name.clone(), Trouble::Lags));
     let failing =
         settings.failing.clone().into_iter().map(|(name, why)| (name, Trouble::Fails(why)));
-    script.trouble = lagging.chain(failing).collect();
+    script.trouble =
+        lagging.chain(failing).map(|(name, it)| (name.trim().to_lowercase(), it)).collect();
     let new = Vec::from_iter(settings.namespaces.iter().filter(|it| !made.contains(it)).cloned());
     drop(emulator);
 

@@ -10,7 +10,7 @@ use super::{PLACEMENT, SHOP, add};
 fn follows_the_fleet_and_the_scenario() {
     let _shared = Hub::keep_running();
     let Some((_, _)) = tool("kube-apiserver").and(on_emulator("")) else { return };
-    let emulator = Emulator::start_with_hub("hub = { namespaces = ['shop'], lagging = ['b'] }");
+    let emulator = Emulator::start_with_hub("hub = { namespaces = ['shop'], lagging = ['B'] }");
     let tf = Workspace::on(&emulator).unwrap().in_process();
     emulator.create_hub_fleet();
     for (cluster, name) in ["a", "b", "c"].into_iter().enumerate() {
