@@ -50,6 +50,8 @@ pub struct Memory {
     triggers: Option<String>,
     /// By run and member, how often a start has tried it again under these triggers.
     retries: BTreeMap<(usize, String), usize>,
+    /// New triggers begin the count afresh, so the try that they ask for is a first one.
+    has_had_new_triggers: bool,
 }
 
 /// One request, from the commit that made it.
@@ -173,6 +175,7 @@ impl Oracle {
         }
         let has_new_triggers =
             self.memory.triggers.as_ref().is_some_and(|it| *it != config.triggers);
+        self.memory.has_had_new_triggers |= has_new_triggers;
         if has_new_triggers || config.is_paused {
             self.memory.retries.clear();
         }
@@ -300,7 +303,8 @@ impl Oracle {
         for seat in run.failed_in_its_stage() {
             let count = self.memory.retries.entry((id, seat.member.clone())).or_default();
             *count += 1;
-            ensure!(*count <= config.max_retries as usize, "{} is tried too often.", seat.member);
+            let most = config.max_retries as usize + usize::from(self.memory.has_had_new_triggers);
+            ensure!(*count <= most, "{} is tried too often.", seat.member);
         }
         self.promise(id, config, service);
         self.runs[id].is_as_we_left_it = false;

@@ -62,9 +62,9 @@ pub fn account(
         .and_then(|time| u32::try_from(time.as_secs().div_ceil(60)).ok());
     let sentences = [
         (!gates.is_empty()).then(|| format!("Gates ahead{each}: {gates}.")),
-        minutes.map(|it| SignedDuration::from_mins(it.max(1).into())).map(|time| {
-            format!("By earlier runs it takes about {time:#}, without gates and windows.")
-        }),
+        minutes
+            .map(|it| SignedDuration::from_mins(it.max(1).into()))
+            .map(|time| format!("It takes about {time:#} plus waits.")),
         (!channels.is_empty())
             .then(|| format!("These also upgrade themselves, out of order: {channels}.")),
         config.is_paused.then(|| "It is paused, so nothing starts yet.".to_owned()),
