@@ -48,10 +48,10 @@ pub struct Memory {
     pass: Option<usize>,
     runs: BTreeSet<usize>,
     triggers: Option<String>,
-    /// By run and member, how often a start has tried it again under these triggers.
+    /// By run and member, how often a start has tried it again.
     retries: BTreeMap<(usize, String), usize>,
-    /// New triggers begin the count afresh, so the try that they ask for is a first one.
-    has_had_new_triggers: bool,
+    /// A pause or new triggers have begun the count afresh, so the next try is a first one.
+    is_answered: bool,
 }
 
 /// One request, from the commit that made it.
@@ -175,8 +175,8 @@ impl Oracle {
         }
         let has_new_triggers =
             self.memory.triggers.as_ref().is_some_and(|it| *it != config.triggers);
-        self.memory.has_had_new_triggers |= has_new_triggers;
         if has_new_triggers || config.is_paused {
+            self.memory.is_answered = true;
             self.memory.retries.clear();
         }
         if let Some(pass) = self.memory.pass.map(|pass| &mut self.passes[pass]) {
@@ -303,7 +303,7 @@ impl Oracle {
         for seat in run.failed_in_its_stage() {
             let count = self.memory.retries.entry((id, seat.member.clone())).or_default();
             *count += 1;
-            let most = config.max_retries as usize + usize::from(self.memory.has_had_new_triggers);
+            let most = config.max_retries as usize + usize::from(self.memory.is_answered);
             ensure!(*count <= most, "{} is tried too often.", seat.member);
         }
         self.promise(id, config, service);
