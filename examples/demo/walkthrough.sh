@@ -37,7 +37,7 @@ status() {
 say "Build a fleet of six clusters, which all run Kubernetes 1.32." \
   "Two are canaries, and a gate stands before the four in production." \
   "Nothing here reaches Azure: an emulator plays its part."
-run '^(Terraform|OpenTofu) has been' init
+run '^- Installed ' init
 run '^Apply complete' apply -auto-approve
 
 say "Ask for 1.34. AKS takes one minor version at a time, so that is two hops." \

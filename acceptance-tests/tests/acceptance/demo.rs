@@ -39,6 +39,7 @@ fn the_demo_runs_and_leaves_home_alone() {
     let output = run(demo.arg(bin_dir()).arg(Cli::under_test().name())).assert_success();
 
     let story = [
+        &format!("Installed {SOURCE} v"),
         "Resources: 10 added",
         r#"+ "prod-dublin" = "1.32.5 -> 1.33 -> 1.34, stage production""#,
         "At 1.33.2: canary, staging\n",
