@@ -40,11 +40,21 @@ pub enum Action {
     Happen(Event),
     Edit(Edit),
     Apply(Job),
-    /// With a member that the plan cannot see.
-    SavePlan(Option<usize>),
+    /// An apply whose plan lacks something, or is followed by an event.
+    ApplyLate(Sight, Option<Event>, Job),
+    SavePlan(Sight),
     ApplySaved(Job),
     Destroy,
     LoseState,
+}
+
+/// What a plan knows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Sight {
+    Whole,
+    HiddenMember(usize),
+    /// A value that it needs to name any cluster is unknown.
+    Blind,
 }
 
 /// What happens outside the pipeline. Runs count from the newest.
@@ -54,7 +64,11 @@ pub enum Event {
     Tick,
     Stop(usize),
     Start(usize),
+    /// A start, and then a stop that takes effect.
+    StartAndStop(usize),
     Approve(usize),
+    /// Writes a run that has not started again, without its gates.
+    RemoveGates(usize),
     Skip(usize, usize),
     Delete(usize),
     /// A member joins with a cluster at this version, or its name gets that new cluster.
@@ -123,13 +137,22 @@ pub fn any() -> impl Strategy<Value = History> {
     let action = prop_oneof![
         30 => event().prop_map(Action::Happen),
         28 => edit().prop_map(Action::Edit),
-        30 => job().prop_map(Action::Apply),
-        4 => weighted(0.4, 0..MEMBERS).prop_map(Action::SavePlan),
+        22 => job().prop_map(Action::Apply),
+        10 => (sight(), weighted(0.6, event()), job()).prop_map(|it| Action::ApplyLate(it.0, it.1, it.2)),
+        4 => sight().prop_map(Action::SavePlan),
         5 => job().prop_map(Action::ApplySaved),
         1 => Just(Action::Destroy),
         2 => Just(Action::LoseState),
     ];
     (setting, vec(action, 0..30)).prop_map(|(setting, actions)| History { setting, actions })
+}
+
+fn sight() -> impl Strategy<Value = Sight> {
+    prop_oneof![
+        5 => Just(Sight::Whole),
+        4 => (0..MEMBERS).prop_map(Sight::HiddenMember),
+        1 => Just(Sight::Blind),
+    ]
 }
 
 fn version() -> impl Strategy<Value = Option<u8>> {
@@ -142,7 +165,9 @@ fn event() -> impl Strategy<Value = Event> {
         6 => Just(Event::Tick),
         3 => run().prop_map(Event::Stop),
         2 => run().prop_map(Event::Start),
+        3 => run().prop_map(Event::StartAndStop),
         3 => run().prop_map(Event::Approve),
+        2 => run().prop_map(Event::RemoveGates),
         1 => (run(), 0..MEMBERS).prop_map(|(run, member)| Event::Skip(run, member)),
         1 => run().prop_map(Event::Delete),
         3 => (0..MEMBERS, OLDEST..NEWEST).prop_map(|(member, minor)| Event::Join(member, minor)),

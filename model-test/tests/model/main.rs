@@ -61,7 +61,12 @@ fn play(history: &History, tells_story: bool) -> Result<(), String> {
                 Ok(())
             }
             Action::Apply(job) => pipeline.plan_and_apply(job).map(drop),
-            Action::SavePlan(hidden) => pipeline.save_plan(*hidden),
+            Action::ApplyLate(sight, event, job) => {
+                pipeline.save_plan(*sight)?;
+                event.iter().try_for_each(|event| pipeline.happen(event))?;
+                pipeline.apply_saved(job)
+            }
+            Action::SavePlan(sight) => pipeline.save_plan(*sight),
             Action::ApplySaved(job) => pipeline.apply_saved(job),
             Action::Destroy => pipeline.destroy(),
             Action::LoseState => {

@@ -4,8 +4,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use model_test::fleet::Version;
-use model_test::fleet::engine::{Assignment, Config, Contract, Rest, Step};
-use model_test::fleet::rollout::{Place, Position, Strategy, Timing};
+use model_test::fleet::engine::{Assignment, Cause, Config, Contract, Rest, Step};
+use model_test::fleet::rollout::{Place, Position, Stage, Strategy, Timing};
 use model_test::fleet::run::{Skip, SkipKind, State as RunState};
 use model_test::fleet::upgrade::Request;
 
@@ -34,7 +34,8 @@ pub struct Oracle {
     shown: Shown,
     /// The members when the executor last read them.
     last_read: Roster,
-    /// The runs that were moving then.
+    /// The clusters that were stopped then, and the runs that were moving.
+    last_off: Vec<usize>,
     last_moving: Vec<usize>,
     /// By key, the run that each `approve` has let through a gate.
     served: BTreeMap<String, usize>,
@@ -76,8 +77,8 @@ struct RunNotes {
     upgrade: String,
     /// What the provider answers for. `None` while a person's start has it moving.
     promise: Option<Promise>,
-    /// The provider has stopped it, and it has begun no upgrade since.
-    is_as_we_left_it: bool,
+    /// The pass's stop before a person resumed it, until it begins an upgrade or is seen moving.
+    stop_before_resume: Option<Option<(usize, usize)>>,
     was_ever_ours: bool,
 }
 
@@ -93,6 +94,7 @@ pub struct Shown {
     members: BTreeMap<String, (Assignment, Vec<Option<Version>>)>,
     roster: Roster,
     hidden: Option<String>,
+    blocked: BTreeSet<String>,
     clock: usize,
 }
 
@@ -103,7 +105,9 @@ impl Oracle {
             (name.clone(), (it.assignment.clone(), hops.collect()))
         });
         let (roster, hidden) = (service.members.clone(), hidden.clone());
-        Shown { members: members.collect(), roster, hidden, clock: self.clock }
+        let blocked = contract.left_out.iter().filter(|it| matches!(it.1, Cause::Blocked(_)));
+        let blocked = blocked.map(|it| it.0.clone()).collect();
+        Shown { members: members.collect(), roster, hidden, blocked, clock: self.clock }
     }
 
     /// Whether anything could tell the provider that this run has started.
@@ -121,13 +125,18 @@ impl Oracle {
         prior: Option<&State>,
         shown: Shown,
         service: &Service,
-    ) {
+    ) -> Result<(), Breach> {
         let config = &commit.config;
         self.memory = prior.map(|it| it.memory.clone()).unwrap_or_default();
         self.served.retain(|key, _| config.approvals.iter().any(|it| it.key == *key));
         let traced = (0..self.runs.len()).filter(|id| self.has_trace(*id, config, service));
         let mut unrecorded: Vec<_> = traced.filter(|id| !self.memory.runs.contains(id)).collect();
         unrecorded.sort_by_key(|id| service.runs[*id].times[0]);
+        let last = unrecorded.last().filter(|_| prior.is_none()).map(|id| &service.runs[*id]);
+        ensure!(
+            last.is_none_or(|it| it.strategy.has_stages_of(&service.strategy)),
+            "A create takes the name of runs with other stages."
+        );
         let request_of = |id: &usize| &self.passes[self.runs[*id].pass].request;
         let recorded = self.memory.pass.map(|pass| &self.passes[pass].request);
 
@@ -144,6 +153,22 @@ impl Oracle {
                 Some(&id) => self.recover(id, request, service),
                 None => {
                     let is_repeat = self.passes.iter().any(|it| it.request == *request);
+                    let is_under_way = |id: &usize| {
+                        let RunNotes { pass, promise, .. } = &self.runs[*id];
+                        let run = &service.runs[*id];
+                        Some(*pass) == self.memory.pass
+                            && promise.is_some()
+                            && !run.is_deleted
+                            && run.state.is_moving()
+                    };
+                    ensure!(
+                        is_repeat
+                            || is_revert
+                            || config.is_paused
+                            || planned.current().is_none()
+                            || !self.memory.runs.iter().any(is_under_way),
+                        "A new request ends one whose run is under way."
+                    );
                     self.passes.push(Pass {
                         request: request.clone(),
                         // A paused apply starts nothing, so nothing holds it to its plan.
@@ -187,6 +212,7 @@ impl Oracle {
             }
         }
         self.shown = shown;
+        Ok(())
     }
 
     /// Without a state, a run's members are all that is left of its pass.
@@ -216,6 +242,8 @@ impl Oracle {
 
     pub fn note_read(&mut self, service: &Service) {
         self.last_read.clone_from(&service.members);
+        self.last_off =
+            (0..service.clusters.len()).filter(|it| service.clusters[*it].is_off).collect();
         self.last_moving =
             service.existing().filter(|id| service.runs[*id].state.is_moving()).collect();
     }
@@ -227,14 +255,10 @@ impl Oracle {
             pass,
             upgrade,
             promise: None,
-            is_as_we_left_it: false,
+            stop_before_resume: None,
             was_ever_ours: false,
         });
         assert_eq!(self.runs.len(), service.runs.len());
-    }
-
-    pub fn note_stop(&mut self, id: usize, service: &Service) {
-        self.runs[id].is_as_we_left_it |= service.runs[id].state.is_moving();
     }
 
     /// A `skip` of a stage skips its gates.
@@ -276,6 +300,7 @@ impl Oracle {
         let (today, roster) = (service.strategy.clone(), self.last_read.clone());
         self.runs[id].promise = Some(Promise { members, today, roster });
         (self.runs[id].pass, self.runs[id].was_ever_ours) = (pass, true);
+        self.runs[id].stop_before_resume = None;
     }
 
     pub fn judge_start(
@@ -300,6 +325,9 @@ impl Oracle {
         let mut taken = others.filter(|it| service.runs[*it].state.is_moving()).flat_map(ahead);
         let shared = taken.find(|theirs| ahead(id).any(|own| own.cluster == theirs.cluster));
         ensure!(shared.is_none(), "Two moving runs have {shared:?} ahead of them.");
+        let doomed = ahead(id).find(|it| self.last_off.contains(&it.cluster));
+        ensure!(doomed.is_none(), "A run is started though {doomed:?} is stopped.");
+        self.judge_order(run, pass)?;
         for seat in run.failed_in_its_stage() {
             let count = self.memory.retries.entry((id, seat.member.clone())).or_default();
             *count += 1;
@@ -307,7 +335,36 @@ impl Oracle {
             ensure!(*count <= most, "{} is tried too often.", seat.member);
         }
         self.promise(id, config, service);
-        self.runs[id].is_as_we_left_it = false;
+        Ok(())
+    }
+
+    /// A start takes no stage ahead of a planned member of an earlier one, nor past a stage in
+    /// which the plan showed every member as blocked.
+    fn judge_order(&self, run: &Run, pass: &Pass) -> Result<(), Breach> {
+        let Some(excused) = &pass.excused else { return Ok(()) };
+        let is_ahead = |it: &&Seat| matches!(it.state, RunState::NotStarted | RunState::Failed);
+        let stages = &pass.stages.stages;
+        let has_work =
+            |it: &Stage| run.seats.iter().filter(is_ahead).any(|seat| seat.stage == it.own.name);
+        for stage in &stages[..stages.iter().rposition(has_work).unwrap_or(0)] {
+            let name = &stage.own.name;
+            let own =
+                || pass.roster.iter().filter(|it| stage_of(&pass.stages, it.1.1) == Some(name));
+            ensure!(
+                own().next().is_none() || !own().all(|it| self.shown.blocked.contains(it.0)),
+                "A run goes past the stage {name}, which has proved nothing."
+            );
+            for (member, (cluster, _)) in own().filter(|it| !excused.contains(it.0)) {
+                let is_due = self
+                    .shown
+                    .members
+                    .get(member)
+                    .is_some_and(|it| it.1.contains(&run.update.version))
+                    && !pass.upgraded.contains(&(run.minor, *cluster));
+                let is_next = run.seats.iter().filter(is_ahead).any(|it| it.member == *member);
+                ensure!(!is_due || is_next, "A later stage goes before {member}.");
+            }
+        }
         Ok(())
     }
 
@@ -349,7 +406,7 @@ impl Oracle {
         };
         match fact {
             Fact::Began(id, seat, from) => {
-                self.runs[id].is_as_we_left_it = false;
+                self.runs[id].stop_before_resume = None;
                 let others =
                     self.passes.iter_mut().enumerate().filter(|it| it.0 != self.runs[id].pass);
                 let excused = others.filter_map(|(_, pass)| pass.excused.as_mut());
@@ -363,14 +420,17 @@ impl Oracle {
                 _ = self.pass_of(id).passed_gates.insert((minor(id), identity(&gate)))
             }
             // A resume and a stop with no upgrade between them leave no trace.
-            Fact::StoppedByPerson(id) if self.runs[id].is_as_we_left_it => {}
+            Fact::StoppedByPerson(id) if self.runs[id].stop_before_resume.is_some() => {
+                self.pass_of(id).stop = self.runs[id].stop_before_resume.take().flatten();
+            }
             // A person may stop a run that the request has no use for, and mean the rest to go on.
             Fact::StoppedByPerson(id) if !self.runs[id].was_ever_ours => {}
             Fact::StoppedByPerson(id) if service.existing().any(|it| is_twin(id, it)) => {}
             Fact::StoppedByPerson(id) => self.pass_of(id).stop = Some((id, self.clock)),
-            Fact::StartedByPerson(id) => {
+            Fact::StartedByPerson(id, from) => {
                 self.runs[id].promise = None;
-                self.pass_of(id).stop = None;
+                let stop = self.pass_of(id).stop.take();
+                self.runs[id].stop_before_resume = (from == RunState::Stopped).then_some(stop);
                 self.passes.iter_mut().for_each(|pass| pass.excused = None);
             }
             Fact::DeletedByPerson(id) => self.pass_of(id).excused = None,
@@ -416,6 +476,7 @@ impl Oracle {
         }
 
         ensure!(run.minor.is_none_or(|to| to >= from), "{name} is asked to go down from {from}.");
+        ensure!(run.minor.is_none_or(|to| to <= from + 1), "{name} is asked to leap from {from}.");
         ensure!(!pass.upgraded.contains(&(run.minor, seat.cluster)), "{name} is upgraded twice.");
         Ok(())
     }

@@ -7,7 +7,7 @@ use model_test::fleet::run::{GateAddress, State as RunState};
 
 use crate::arm::time;
 use crate::commit::{Commit, version};
-use crate::history::{Edit, Event, Fault, Job, Setting};
+use crate::history::{Edit, Event, Fault, Job, Setting, Sight};
 use crate::oracle::{Breach, Memory, Oracle, Shown};
 use crate::service::{Service, TICK_SECONDS, member_name};
 
@@ -38,6 +38,7 @@ struct Saved {
     hidden: Option<String>,
     plan: Plan,
     shown: Shown,
+    run_changes: usize,
 }
 
 #[derive(Debug)]
@@ -124,8 +125,8 @@ impl Pipeline {
         Ok(())
     }
 
-    pub fn save_plan(&mut self, hidden: Option<usize>) -> Result<(), Breach> {
-        self.saved = self.plan(hidden.map(member_name))?.ok();
+    pub fn save_plan(&mut self, sight: Sight) -> Result<(), Breach> {
+        self.saved = self.plan(sight)?.ok();
         Ok(())
     }
 
@@ -134,7 +135,7 @@ impl Pipeline {
     }
 
     pub fn plan_and_apply(&mut self, job: &Job) -> Result<Outcome, Breach> {
-        let outcome = match self.plan(None)? {
+        let outcome = match self.plan(Sight::Whole)? {
             Ok(saved) => self.apply(saved, job)?,
             Err(refusal) => Outcome::Refused(refusal),
         };
@@ -168,12 +169,17 @@ impl Pipeline {
         Ok(Some((state, snapshot)))
     }
 
-    fn plan(&mut self, hidden: Option<String>) -> Result<Result<Saved, Refusal>, Breach> {
+    fn plan(&mut self, sight: Sight) -> Result<Result<Saved, Refusal>, Breach> {
+        let hidden = match sight {
+            Sight::HiddenMember(member) => Some(member_name(member)),
+            Sight::Whole | Sight::Blind => None,
+        };
         let prior = self.refresh()?.map(|(state, mut snapshot)| {
             hide(&mut snapshot, &hidden);
             (state, snapshot.fleet.expect("a fleet").baseline())
         });
-        let commit = self.commit.clone();
+        let mut commit = self.commit.clone();
+        commit.config.is_blind = sight == Sight::Blind;
         let plan = self.engine_plan(&commit, &prior, |snapshot| hide(snapshot, &hidden));
         if let (Err(refusal), true) = (&plan, commit.config.is_paused) {
             let may_be_anothers = matches!(refusal, Refusal::Foreign(_));
@@ -183,7 +189,7 @@ impl Pipeline {
         }
         Ok(plan.map(|plan| {
             let shown = self.oracle.show(&plan.contract, &hidden, &self.service);
-            Saved { commit, prior, hidden, plan, shown }
+            Saved { commit, prior, hidden, plan, shown, run_changes: self.service.run_changes() }
         }))
     }
 
@@ -206,7 +212,7 @@ impl Pipeline {
     }
 
     fn apply(&mut self, saved: Saved, job: &Job) -> Result<Outcome, Breach> {
-        let Saved { commit, prior, hidden, plan: first, shown } = saved;
+        let Saved { commit, prior, hidden, plan: first, shown, run_changes } = saved;
         self.service.strategy = commit.stages();
         let reveal = |it: &mut Snapshot| {
             it.fleet.iter_mut().for_each(|it| it.changing.extend(hidden.clone()))
@@ -218,11 +224,15 @@ impl Pipeline {
         // The digest is the planned value of `scope`.
         let is_pinned = (first.is_new || is_new) && !commit.config.is_paused;
         if is_pinned && (first.is_new != is_new || first.contract.digest() != contract.digest()) {
-            return Ok(Outcome::Inconsistent);
+            // With a state, the provider can tell in its own words how the members have changed.
+            return match prior.is_some() && run_changes == self.service.run_changes() {
+                true => Err("An outdated plan is left for the CLI to refuse.".into()),
+                false => Ok(Outcome::Inconsistent),
+            };
         }
         let prior = prior.map(|(state, _)| state);
         let is_import = prior.as_ref().is_some_and(|it| it.is_import);
-        self.oracle.begin_apply(&commit, &contract, prior.as_ref(), shown, &self.service);
+        self.oracle.begin_apply(&commit, &contract, prior.as_ref(), shown, &self.service)?;
         let config = Config { is_import, ..commit.config.clone() };
         let outcome = self.execute(&mut contract, config, job)?;
         if !matches!((&outcome, job.fault), (Outcome::Cut, Some((_, Fault::Killed)))) {
@@ -327,10 +337,7 @@ impl Pipeline {
                 oracle.note_skips(id, skips, config, service);
                 service.skip(id, skips)
             }
-            (Step::Stop(_), Some(id)) => {
-                oracle.note_stop(id, service);
-                service.stop(id)
-            }
+            (Step::Stop(_), Some(id)) => service.stop(id),
             (Step::Start(name), Some(id)) => {
                 let etag = snapshot.run(name).and_then(|run| run.etag()?.parse().ok());
                 etag == Some(service.runs[id].etag) && {

@@ -91,7 +91,8 @@ pub enum Fact {
     /// A gate with this name no longer holds the run.
     Passed(usize, String),
     StoppedByPerson(usize),
-    StartedByPerson(usize),
+    /// With the state that it was in.
+    StartedByPerson(usize, State),
     DeletedByPerson(usize),
     /// Something has happened to this member for which an upgrade may leave it out.
     Disturbed(String),
@@ -118,12 +119,19 @@ impl Service {
         (0..self.runs.len()).rev().filter(|id| !self.runs[*id].is_deleted)
     }
 
+    /// It grows with each change to any run.
+    pub fn run_changes(&self) -> usize {
+        self.runs.iter().map(|run| 1 + run.etag + usize::from(run.is_deleted)).sum()
+    }
+
     pub fn happen(&mut self, event: &Event) {
         match *event {
             Event::Tick => self.tick(),
             Event::Stop(nth)
             | Event::Start(nth)
+            | Event::StartAndStop(nth)
             | Event::Approve(nth)
+            | Event::RemoveGates(nth)
             | Event::Skip(nth, _)
             | Event::Delete(nth) => {
                 let id = self.existing().nth(nth);
@@ -143,8 +151,20 @@ impl Service {
         match *event {
             Event::Stop(_) if self.stop(id) => self.facts.push(Fact::StoppedByPerson(id)),
             Event::Start(_) if self.runs[id].state.needs_start() => {
-                self.facts.push(Fact::StartedByPerson(id));
+                self.facts.push(Fact::StartedByPerson(id, self.runs[id].state.clone()));
                 self.start(id);
+            }
+            Event::StartAndStop(nth) => {
+                [Event::Start(nth), Event::Stop(nth), Event::Tick]
+                    .iter()
+                    .for_each(|it| self.happen(it));
+            }
+            Event::RemoveGates(_) if self.runs[id].state == State::NotStarted => {
+                let run = &mut self.runs[id];
+                for gate in run.gates.drain(..) {
+                    run.strategy.gates_at_mut(&gate.position).into_iter().for_each(Vec::clear);
+                }
+                self.advance(id);
             }
             Event::Approve(_) => {
                 let open = self.runs[id].gates.iter().position(|it| it.state == State::Pending);

@@ -37,6 +37,9 @@ pub fn next(contract: &Contract, config: &Config, snapshot: &Snapshot, now: Time
         (Some(view), Some(request)) => {
             view.carry_on(request, strays.first().map(|it| &it.name), now)
         }
+        _ if !contract.deferred.is_empty() && snapshot.fleet.is_none() && !config.is_paused => {
+            Step::Read
+        }
         _ if contract.has_deferred_work(snapshot) => Step::Done(Rest::Unplanned),
         _ => Step::Done(Rest::Completed),
     };

@@ -173,9 +173,10 @@ impl Contract {
         if self.members.values().any(|it| it.is_unsettled_in(index)) {
             return false;
         }
-        // The gates after its last cluster stand between this hop and the next.
-        let has_more =
-            self.members.values().any(|it| it.dropped.is_none() && it.next_hop().is_some());
+        // The gates after its last cluster, and a person's stop, stand between this hop and the
+        // next.
+        let has_more = !self.deferred.is_empty()
+            || self.members.values().any(|it| it.dropped.is_none() && it.next_hop().is_some());
         let may_end_unfinished = !has_more || !hop.has_started();
         match hop.runs.last().filter(|it| !it.is_deleted).map(|it| snapshot.read(&it.name)) {
             Some(RunRead::Unread) => false,

@@ -12,6 +12,9 @@ use crate::fleet::run::{ClusterUpdate, Skip};
 use crate::fleet::upgrade::{Blocker, Need, Request, clean_target};
 use crate::fleet::{Member, Version, digest};
 
+/// By member, the versions of its hops.
+type Routes = BTreeMap<String, Vec<Option<Version>>>;
+
 /// The members that a plan may name.
 struct Visible<'a> {
     /// Each with what blocks it, as the plan first saw that.
@@ -168,7 +171,11 @@ impl Contract {
             return Err(Refusal::Blocked(request.last_target(), blocked));
         }
 
-        let hops = self.hops_for(routes.iter().flat_map(|it| &it.3), &request, config);
+        // A newcomer that needs an earlier hop must not be overtaken, so the others wait for it.
+        let waiting = self.take_hops_outside_run();
+        let versions = routes.iter().map(|it| &it.3).chain(waiting.values()).flatten();
+        let hops = self.hops_for(versions, &request, config);
+        self.extend_routes(waiting, &hops);
         for (name, assignment, from, route) in routes {
             let route: Vec<_> = route.iter().map(|version| hops[version]).collect();
             for hop in &route {
@@ -185,6 +192,31 @@ impl Contract {
         self.blocked_stages.extend(stages.map(|place| place.stage.clone()));
         self.deferred = visible.deferred;
         Ok(())
+    }
+
+    /// Takes from each member the hops that no run has it for yet, and gives their versions.
+    fn take_hops_outside_run(&mut self) -> Routes {
+        let current = self.current().map(|(index, _)| index);
+        let withheld = self.current_run().map(|run| run.withheld.clone());
+        let open = self.members.iter_mut().filter(|(_, it)| it.dropped.is_none());
+        open.map(|(name, it)| {
+            let is_in_run =
+                it.next_hop() == current && withheld.as_ref().is_some_and(|it| !it.contains(name));
+            let rest = it.hops.split_off(it.hops.len().min(it.done + usize::from(is_in_run)));
+            (name.clone(), rest.iter().map(|hop| self.hops[*hop].update.version).collect())
+        })
+        .collect()
+    }
+
+    pub(super) fn extend_routes(
+        &mut self,
+        routes: Routes,
+        hops: &BTreeMap<Option<Version>, usize>,
+    ) {
+        for (name, route) in routes {
+            let route = route.iter().map(|version| hops[version]);
+            self.members.entry(name).and_modify(|it| it.hops.extend(route));
+        }
     }
 
     /// By version, the index of a hop that has not ended. They rise with the versions, and a hop is

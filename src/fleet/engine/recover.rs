@@ -83,9 +83,6 @@ impl Contract {
             self.members.insert(name, member);
         }
         let hops = self.hops_for(later.values().flatten(), request, config);
-        for (name, route) in later {
-            let route = route.iter().map(|version| hops[version]);
-            self.members.entry(name).and_modify(|it| it.hops.extend(route));
-        }
+        self.extend_routes(later, &hops);
     }
 }
