@@ -37,11 +37,11 @@ pub struct Readings {
 
 #[derive(Clone, Debug)]
 pub enum Action {
-    Happen(Event),
+    Happen(Vec<Event>),
     Edit(Edit),
     Apply(Job),
-    /// An apply whose plan lacks something, or is followed by an event.
-    ApplyLate(Sight, Option<Event>, Job),
+    /// An apply whose plan lacks something, or is followed by events.
+    ApplyLate(Sight, Vec<Event>, Job),
     SavePlan(Sight),
     ApplySaved(Job),
     Destroy,
@@ -64,8 +64,6 @@ pub enum Event {
     Tick,
     Stop(usize),
     Start(usize),
-    /// A start, and then a stop that takes effect.
-    StartAndStop(usize),
     Approve(usize),
     /// Writes a run that has not started again, without its gates.
     RemoveGates(usize),
@@ -135,10 +133,10 @@ pub fn any() -> impl Strategy<Value = History> {
         readings: Readings { skips_failed_clusters: it.5, refuses_skip_when_halted: it.6 },
     });
     let action = prop_oneof![
-        30 => event().prop_map(Action::Happen),
+        30 => events().prop_map(Action::Happen),
         28 => edit().prop_map(Action::Edit),
         22 => job().prop_map(Action::Apply),
-        10 => (sight(), weighted(0.6, event()), job()).prop_map(|it| Action::ApplyLate(it.0, it.1, it.2)),
+        10 => (sight(), prop_oneof![3 => events(), 2 => Just(Vec::new())], job()).prop_map(|it| Action::ApplyLate(it.0, it.1, it.2)),
         4 => sight().prop_map(Action::SavePlan),
         5 => job().prop_map(Action::ApplySaved),
         1 => Just(Action::Destroy),
@@ -159,13 +157,17 @@ fn version() -> impl Strategy<Value = Option<u8>> {
     weighted(0.9, OLDEST..=NEWEST)
 }
 
+fn events() -> impl Strategy<Value = Vec<Event>> {
+    let brief_start = vec![Event::Start(0), Event::Stop(0), Event::Tick];
+    prop_oneof![8 => event().prop_map(|it| vec![it]), 1 => Just(brief_start)]
+}
+
 fn event() -> impl Strategy<Value = Event> {
     let run = || prop_oneof![4 => Just(0), 1 => 0..3_usize];
     prop_oneof![
         6 => Just(Event::Tick),
         3 => run().prop_map(Event::Stop),
         2 => run().prop_map(Event::Start),
-        3 => run().prop_map(Event::StartAndStop),
         3 => run().prop_map(Event::Approve),
         2 => run().prop_map(Event::RemoveGates),
         1 => (run(), 0..MEMBERS).prop_map(|(run, member)| Event::Skip(run, member)),

@@ -55,15 +55,15 @@ fn play(history: &History, tells_story: bool) -> Result<(), String> {
     let outcome = history.actions.iter().try_for_each(|action| {
         pipeline.tell(|| format!("{action:?}"));
         match action {
-            Action::Happen(event) => pipeline.happen(event),
+            Action::Happen(events) => events.iter().try_for_each(|it| pipeline.happen(it)),
             Action::Edit(edit) => {
                 pipeline.edit(edit);
                 Ok(())
             }
             Action::Apply(job) => pipeline.plan_and_apply(job).map(drop),
-            Action::ApplyLate(sight, event, job) => {
+            Action::ApplyLate(sight, events, job) => {
                 pipeline.save_plan(*sight)?;
-                event.iter().try_for_each(|event| pipeline.happen(event))?;
+                events.iter().try_for_each(|it| pipeline.happen(it))?;
                 pipeline.apply_saved(job)
             }
             Action::SavePlan(sight) => pipeline.save_plan(*sight),

@@ -95,6 +95,7 @@ pub struct Shown {
     roster: Roster,
     hidden: Option<String>,
     blocked: BTreeSet<String>,
+    unfit: BTreeSet<String>,
     clock: usize,
 }
 
@@ -107,7 +108,8 @@ impl Oracle {
         let (roster, hidden) = (service.members.clone(), hidden.clone());
         let blocked = contract.left_out.iter().filter(|it| matches!(it.1, Cause::Blocked(_)));
         let blocked = blocked.map(|it| it.0.clone()).collect();
-        Shown { members: members.collect(), roster, hidden, blocked, clock: self.clock }
+        let unfit = unfit(service, &roster);
+        Shown { members: members.collect(), roster, hidden, blocked, unfit, clock: self.clock }
     }
 
     /// Whether anything could tell the provider that this run has started.
@@ -180,7 +182,7 @@ impl Oracle {
                         passed_gates: BTreeSet::new(),
                         upgraded: BTreeSet::new(),
                         stop: None,
-                        excused: Some(unfit(service, &shown))
+                        excused: Some(&shown.unfit | &unfit(service, &shown.roster))
                             .filter(|_| !is_repeat && !is_revert && planned.current().is_some()),
                     });
                     self.passes.len() - 1
@@ -327,7 +329,7 @@ impl Oracle {
         ensure!(shared.is_none(), "Two moving runs have {shared:?} ahead of them.");
         let doomed = ahead(id).find(|it| self.last_off.contains(&it.cluster));
         ensure!(doomed.is_none(), "A run is started though {doomed:?} is stopped.");
-        self.judge_order(run, pass)?;
+        self.judge_order(run, pass, service)?;
         for seat in run.failed_in_its_stage() {
             let count = self.memory.retries.entry((id, seat.member.clone())).or_default();
             *count += 1;
@@ -340,13 +342,15 @@ impl Oracle {
 
     /// A start takes no stage ahead of a planned member of an earlier one, nor past a stage in
     /// which the plan showed every member as blocked.
-    fn judge_order(&self, run: &Run, pass: &Pass) -> Result<(), Breach> {
+    fn judge_order(&self, run: &Run, pass: &Pass, service: &Service) -> Result<(), Breach> {
         let Some(excused) = &pass.excused else { return Ok(()) };
         let is_ahead = |it: &&Seat| matches!(it.state, RunState::NotStarted | RunState::Failed);
         let stages = &pass.stages.stages;
         let has_work =
             |it: &Stage| run.seats.iter().filter(is_ahead).any(|seat| seat.stage == it.own.name);
-        for stage in &stages[..stages.iter().rposition(has_work).unwrap_or(0)] {
+        for stage in
+            stages.iter().take(stages.iter().rposition(has_work).unwrap_or(0)).skip(run.stage)
+        {
             let name = &stage.own.name;
             let own =
                 || pass.roster.iter().filter(|it| stage_of(&pass.stages, it.1.1) == Some(name));
@@ -354,15 +358,24 @@ impl Oracle {
                 own().next().is_none() || !own().all(|it| self.shown.blocked.contains(it.0)),
                 "A run goes past the stage {name}, which has proved nothing."
             );
-            for (member, (cluster, _)) in own().filter(|it| !excused.contains(it.0)) {
-                let is_due = self
-                    .shown
-                    .members
-                    .get(member)
-                    .is_some_and(|it| it.1.contains(&run.update.version))
-                    && !pass.upgraded.contains(&(run.minor, *cluster));
-                let is_next = run.seats.iter().filter(is_ahead).any(|it| it.member == *member);
-                ensure!(!is_due || is_next, "A later stage goes before {member}.");
+            let is_next =
+                |member: &String| run.seats.iter().filter(is_ahead).any(|it| it.member == *member);
+            let is_upgraded = |cluster: usize| match run.minor {
+                Some(hop) => service.clusters[cluster].reached >= hop,
+                None => pass.upgraded.contains(&(None, cluster)),
+            };
+            let is_proven = own().any(|(member, it)| {
+                is_next(member) || is_upgraded(it.0) || excused.contains(member)
+            });
+            for (member, &(cluster, _)) in own().filter(|it| !excused.contains(it.0)) {
+                let hops = self.shown.members.get(member).map_or(&[][..], |it| &it.1);
+                let is_due = hops.contains(&run.update.version) && !is_upgraded(cluster);
+                // One that came late and needs an earlier hop cannot join this run.
+                let fits = run.minor.is_none_or(|to| to <= service.clusters[cluster].reached + 1);
+                ensure!(
+                    !is_due || is_next(member) || (is_proven && !fits),
+                    "A later stage goes before {member}."
+                );
             }
         }
         Ok(())
@@ -471,7 +484,9 @@ impl Oracle {
             let has_nobody = (at.group.is_some() || at.timing == Timing::Before)
                 && pass.stages.each_gate().any(|(own, _)| own == at)
                 && !run.seats.iter().any(|it| it.is_within(&at));
-            let is_passed = pass.passed_gates.contains(&(run.minor, identity(gate)));
+            let mut own = run.gates.iter().filter(|it| identity(&it.name) == identity(gate));
+            let is_passed = pass.passed_gates.contains(&(run.minor, identity(gate)))
+                || own.any(|it| it.state == RunState::Completed);
             ensure!(is_passed || has_nobody, "{name} starts while the gate {gate} is shut.");
         }
 
@@ -504,7 +519,8 @@ impl Oracle {
         service: &Service,
     ) -> Result<(), Breach> {
         let pass = self.memory.pass.map(|pass| &self.passes[pass]);
-        if config.is_paused || pass.is_some_and(|it| it.is_revert && !config.is_import) {
+        let reverts = |it: &Pass| it.is_revert && Some(&it.request) == config.request.as_ref();
+        if config.is_paused || (pass.is_some_and(reverts) && !config.is_import) {
             let is_own = |id: &usize| self.has_trace(*id, config, service);
             let moving =
                 service.existing().filter(is_own).find(|id| service.runs[*id].state.is_moving());
@@ -532,13 +548,14 @@ fn identity(name: &str) -> String {
 }
 
 /// The members that a new request may leave out from the start.
-fn unfit(service: &Service, shown: &Shown) -> BTreeSet<String> {
-    let is_fit = |name: &String, seen: &(usize, &str)| {
-        let it = &service.clusters[seen.0];
-        service.members.get(name).is_some_and(|now| now == seen)
-            && !(it.is_off || it.is_deleted || it.is_broken || it.has_failed || it.is_upgrading)
+fn unfit(service: &Service, roster: &Roster) -> BTreeSet<String> {
+    let is_fit = |name: &String| {
+        let seen = roster.get(name).filter(|seen| service.members.get(name) == Some(seen));
+        seen.map(|seen| &service.clusters[seen.0]).is_some_and(|it| {
+            !(it.is_off || it.is_deleted || it.is_broken || it.has_failed || it.is_upgrading)
+        })
     };
-    shown.roster.iter().filter(|(name, it)| !is_fit(name, it)).map(|it| it.0.clone()).collect()
+    roster.keys().chain(service.members.keys()).filter(|name| !is_fit(name)).cloned().collect()
 }
 
 /// The gates that stages have ahead of a group's clusters, each with its name.

@@ -224,8 +224,11 @@ impl Pipeline {
         // The digest is the planned value of `scope`.
         let is_pinned = (first.is_new || is_new) && !commit.config.is_paused;
         if is_pinned && (first.is_new != is_new || first.contract.digest() != contract.digest()) {
-            // With a state, the provider can tell in its own words how the members have changed.
-            return match prior.is_some() && run_changes == self.service.run_changes() {
+            // With a state that knows its runs, the provider can say how the members have changed.
+            return match prior.is_some()
+                && !first.is_recovered
+                && run_changes == self.service.run_changes()
+            {
                 true => Err("An outdated plan is left for the CLI to refuse.".into()),
                 false => Ok(Outcome::Inconsistent),
             };

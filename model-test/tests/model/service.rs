@@ -129,7 +129,6 @@ impl Service {
             Event::Tick => self.tick(),
             Event::Stop(nth)
             | Event::Start(nth)
-            | Event::StartAndStop(nth)
             | Event::Approve(nth)
             | Event::RemoveGates(nth)
             | Event::Skip(nth, _)
@@ -153,11 +152,6 @@ impl Service {
             Event::Start(_) if self.runs[id].state.needs_start() => {
                 self.facts.push(Fact::StartedByPerson(id, self.runs[id].state.clone()));
                 self.start(id);
-            }
-            Event::StartAndStop(nth) => {
-                [Event::Start(nth), Event::Stop(nth), Event::Tick]
-                    .iter()
-                    .for_each(|it| self.happen(it));
             }
             Event::RemoveGates(_) if self.runs[id].state == State::NotStarted => {
                 let run = &mut self.runs[id];

@@ -222,7 +222,8 @@ impl Contract {
         let kind = self.hops.first().map(|hop| &hop.update.kind);
         let resumed =
             self.current_run().and_then(|it| it.halt.as_ref()).filter(|it| it.is_answered);
-        digest::of(&(kind, stages, members, resumed), 16)
+        let unproven: Vec<_> = self.blocked_stages.difference(&self.proven_stages).collect();
+        digest::of(&(kind, stages, members, unproven, resumed), 16)
     }
 }
 

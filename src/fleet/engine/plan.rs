@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 
 use super::config::Config;
-use super::contract::{Contract, Participant};
+use super::contract::Contract;
 use super::finding::{Finding, Refusal};
 use super::next::next;
 use super::snapshot::Snapshot;
@@ -46,6 +46,7 @@ pub fn plan(
         contract.history.triggers.as_ref().is_some_and(|it| *it != config.triggers);
     // Only a halt that the refresh saw is answered, so a saved plan undoes no later one.
     contract.answer_halt(config, has_new_triggers);
+    let deferred = contract.deferred.clone();
     contract.observe(config, snapshot);
     contract.refuse_foreign_runs(config, snapshot)?;
 
@@ -54,7 +55,7 @@ pub fn plan(
         None => Ok(None),
         Some(request) if contract.request.as_ref() == Some(request) => {
             contract.abandon_unrecorded_runs(config, snapshot);
-            contract.extended(config, snapshot)
+            contract.extended(&deferred, config, snapshot)
         }
         Some(request) => contract.followed_by(request, config, snapshot, &mut findings),
     };
@@ -121,27 +122,19 @@ impl Contract {
     }
 
     /// This contract with the members that its plan could not name, if any of them needs a line.
-    fn extended(&self, config: &Config, snapshot: &Snapshot) -> Result<Option<Self>, Refusal> {
-        if self.deferred.is_empty() || config.is_blind || config.is_import {
+    fn extended(
+        &self,
+        deferred: &BTreeSet<String>,
+        config: &Config,
+        snapshot: &Snapshot,
+    ) -> Result<Option<Self>, Refusal> {
+        if deferred.is_empty() || config.is_blind || config.is_import {
             return Ok(None);
         }
         let mut new = self.clone();
-        let now = snapshot.fleet.as_ref().and_then(|fleet| fleet.assignments(&self.strategy));
-        let is_untouched = |(name, it): (&String, &Participant)| {
-            let is_in_place = now.as_ref().and_then(|all| all.get(name)) == Some(&it.assignment);
-            is_in_place && it.done == 0 && it.dropped.is_none()
-        };
-        if self.runs().next().is_none() && self.members.iter().all(is_untouched) {
-            // Nothing has begun, so a member that needs an earlier hop can still go first.
-            let names: BTreeSet<_> = self.members.keys().chain(&self.deferred).collect();
-            (new.members, new.hops) = Default::default();
-            new.take_in(|name| names.contains(name), config, snapshot)?;
-        } else {
-            new.take_in(|name| self.deferred.contains(name), config, snapshot)?;
-        }
+        new.take_in(|name| deferred.contains(name), config, snapshot)?;
         new.observe(config, snapshot);
-        let has_grown = self
-            .deferred
+        let has_grown = deferred
             .iter()
             .any(|name| new.members.contains_key(name) || new.left_out.contains_key(name));
         Ok(has_grown.then_some(new))
@@ -190,7 +183,8 @@ impl Contract {
             fleet.downgrades(request, stages).map_or(Ok(()), Err)?;
             new.strategy = stages.clone();
             new.take_in(|_| true, config, snapshot)?;
-        } else if new.take_over(&runs, config, snapshot).is_none() {
+        } else if snapshot.has_hidden_members() || new.take_over(&runs, config, snapshot).is_none()
+        {
             return Ok(None);
         }
         findings.extend(abandoned);

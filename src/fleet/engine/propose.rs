@@ -199,13 +199,17 @@ impl Contract {
         let current = self.current().map(|(index, _)| index);
         let withheld = self.current_run().map(|run| run.withheld.clone());
         let open = self.members.iter_mut().filter(|(_, it)| it.dropped.is_none());
-        open.map(|(name, it)| {
+        let routes = open.map(|(name, it)| {
             let is_in_run =
                 it.next_hop() == current && withheld.as_ref().is_some_and(|it| !it.contains(name));
             let rest = it.hops.split_off(it.hops.len().min(it.done + usize::from(is_in_run)));
             (name.clone(), rest.iter().map(|hop| self.hops[*hop].update.version).collect())
-        })
-        .collect()
+        });
+        let routes = routes.collect();
+        let last_used = self.members.values().filter_map(|it| it.hops.last().copied()).max();
+        let last_begun = self.hops.iter().rposition(|hop| hop.has_ended || !hop.runs.is_empty());
+        self.hops.truncate(last_used.max(last_begun).map_or(0, |last| last + 1));
+        routes
     }
 
     pub(super) fn extend_routes(

@@ -117,6 +117,11 @@ impl Snapshot {
         }
     }
 
+    /// Whether the plan could not see some member, though the apply's own plan may.
+    pub(super) fn has_hidden_members(&self) -> bool {
+        self.baseline.as_ref().is_some_and(|it| !it.hidden.is_empty())
+    }
+
     /// Whether a run is upgrading this member, and so is what keeps its cluster busy.
     pub(super) fn is_upgrading(&self, member: &str) -> bool {
         self.runs.iter().any(|run| run.state.is_under_way() && run.unfinished.contains(member))
