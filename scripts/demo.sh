@@ -31,7 +31,8 @@ mkdir "$work/demo"
 example=$(dirname "$0")/../examples/${DEMO:-demo}
 cp "$example"/*.tf "$example/walkthrough.sh" "$work/demo"
 set --
-if [ "${DEMO:-}" = demo-hub ]; then
+# Only a hub needs a scenario.
+if [ -f "$example/scenario.toml" ]; then
   cp "$example/scenario.toml" "$work/demo"
   set -- --hub --scenario scenario.toml
 fi

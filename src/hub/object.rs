@@ -37,10 +37,6 @@ pub struct Object {
 }
 
 impl Object {
-    pub fn annotation(&self, key: &str) -> Option<&str> {
-        self.annotations.get(key).map(String::as_str)
-    }
-
     /// Whether each of these annotations has its value, or is absent if it has none.
     pub fn has_annotations(&self, wanted: &[(&str, Option<String>)]) -> bool {
         wanted.iter().all(|(key, value)| self.annotations.get(*key) == value.as_ref())

@@ -28,8 +28,13 @@ const AVAILABLE: Step = (
         ["AllWorkAreAvailable", "NotAllWorkAreAvailable"],
     ],
 );
-const DIFF_REPORTED: Step =
-    ("DiffReported", [["DiffReportingCompleted", ""], ["AllWorkHaveDiffReported", ""]]);
+const DIFF_REPORTED: Step = (
+    "DiffReported",
+    [
+        ["DiffReportingCompleted", "DiffReportingIncompleteOrFailed"],
+        ["AllWorkHaveDiffReported", "NotAllWorkHaveDiffReported"],
+    ],
+);
 
 /// What a status is made from.
 pub struct Report<'a> {
@@ -62,7 +67,8 @@ impl Report<'_> {
         let trouble = self.script.trouble.get(name);
         let mut conditions = vec![self.condition("", SCHEDULED, true)];
         conditions.extend(self.later_conditions("", trouble));
-        let last = conditions.last().filter(|it| it["status"] == "False");
+        let last =
+            conditions.last().filter(|it| it["status"] == "False" && it["type"] != DIFF_REPORTED.0);
         let failed = trouble.zip(last).zip(self.objects.last()).map(|((trouble, last), object)| {
             let mut object = object.clone();
             object["condition"] = last.clone();
@@ -82,9 +88,11 @@ impl Report<'_> {
 
     /// They end with the first that is false.
     fn later_conditions(&self, prefix: &str, trouble: Option<&Trouble>) -> Vec<Value> {
-        let strategy = &self.placement["spec"]["strategy"];
+        let reports_diff =
+            self.placement["spec"]["strategy"]["applyStrategy"]["type"] == "ReportDiff";
         let last: &[_] = match trouble {
-            _ if strategy["applyStrategy"]["type"] == "ReportDiff" => &[(DIFF_REPORTED, true)],
+            Some(Trouble::Fails(_)) if reports_diff => &[(DIFF_REPORTED, false)],
+            _ if reports_diff => &[(DIFF_REPORTED, true)],
             Some(Trouble::Fails(_)) => &[(APPLIED, false)],
             Some(Trouble::Lags) => &[(APPLIED, true), (AVAILABLE, false)],
             None => &[(APPLIED, true), (AVAILABLE, true)],
@@ -97,6 +105,7 @@ impl Report<'_> {
         let message = match holds {
             true => "The step has succeeded for every selected resource",
             false if name == SCHEDULED.0 => "could not find all the clusters",
+            false if name == DIFF_REPORTED.0 => "Its work has failed to report diff",
             false => "Not every resource has got this far",
         };
         json!({

@@ -2,7 +2,7 @@
 
 use acceptance_tests::*;
 
-use super::{PLACEMENT, add, on_hub_in_process, populate};
+use super::{PLACEMENT, add, on_hub, on_hub_in_process, populate};
 
 const WEB: &str = "aksfleet_override.web";
 pub const OVERRIDE: &str = r#"
@@ -128,4 +128,65 @@ fn without_a_namespace_is_cluster_scoped_and_shares_no_object() {
         .apply_fails()
         .assert_error("already exists")
         .and("import {");
+}
+
+#[test]
+fn the_plan_names_one_that_a_placement_of_the_same_plan_ignores() {
+    let Some((hub, _emulator, tf)) = on_hub() else { return };
+    let _controllers = populate(&hub);
+    let after = "placement_scope = \"Namespaced\"\ndepends_on = [aksfleet_placement.shop]\nrule {";
+    tf.config(PLACEMENT).append(OVERRIDE).edit("rule {", after);
+    tf.plan().assert_warning("only in the other scope").and("Check placement_scope");
+    add(
+        tf.edit("depends_on = [aksfleet_placement.shop]", ""),
+        "depends_on = [aksfleet_override.web]",
+    );
+    tf.plan().assert_warning("ignores overrides").and("scope: web.").and("= \"Cluster\"");
+    tf.edit("\"Namespaced\"", "\"Cluster\"").plan().assert_lacks("other scope");
+}
+
+#[test]
+fn the_hundred_and_first_of_a_namespace_is_refused() {
+    let Some((hub, _emulator, tf)) = on_hub_in_process() else { return };
+    let _controllers = populate(&hub);
+    tf.config(OVERRIDE).apply();
+    let collection = Definition::OVERRIDES[1].collection(Some("shop"));
+    let mut copy = hub.get(&format!("{collection}/web"));
+    tf.destroy();
+    for number in 0..100 {
+        copy["metadata"] = json!({ "name": format!("other-{number}") });
+        copy["spec"]["resourceSelectors"][0]["name"] = copy["metadata"]["name"].clone();
+        hub.post(&collection, copy.clone());
+    }
+    let plan = tf.plan();
+    plan.assert_warning("has no room");
+    plan.try_apply().assert_error("takes 100 overrides in each namespace");
+    hub.delete(&format!("{collection}/other-0"));
+    tf.converge();
+}
+
+#[test]
+fn a_refusal_that_quotes_a_patch_is_shown_without_its_value() {
+    let Some((hub, _emulator, tf)) = on_hub_in_process() else { return };
+    let _controllers = populate(&hub);
+    let admit = |kind: &str, plural: &str, spec: Value| {
+        let version = "admissionregistration.k8s.io/v1";
+        let object = json!({ "apiVersion": version, "kind": kind, "metadata": { "name": "quote" }, "spec": spec });
+        hub.apply(&format!("/apis/{version}/{plural}/quote"), object);
+    };
+    let rule = json!({ "apiGroups": ["*"], "apiVersions": ["*"], "operations": ["*"], "resources": ["resourceoverrides"] });
+    let check = json!({
+        "expression": "object == null || object.metadata.name != 'quoted'",
+        "message": "the value hunter2-secret is not allowed",
+    });
+    let policy = json!({ "matchConstraints": { "resourceRules": [rule] }, "validations": [check] });
+    admit("ValidatingAdmissionPolicy", "validatingadmissionpolicies", policy);
+    let binding = json!({ "policyName": "quote", "validationActions": ["Deny"] });
+    admit("ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings", binding);
+
+    tf.config(&OVERRIDE.replacen("= \"web\"", "= \"quoted\"", 1));
+    tf.edit("jsonencode(6)", r#"jsonencode({ password = "hunter2-secret" })"#);
+    // The server takes a moment to put a policy in force.
+    wait_for("the policy", || !tf.try_apply(&[]).succeeded() || !tf.destroy().succeeded());
+    tf.apply_fails().assert_error("the value (a patch's value) is not allowed").but_not("hunter2");
 }

@@ -314,6 +314,19 @@ fn leaves_the_placement_of_a_managed_namespace_alone() {
 }
 
 #[test]
+fn the_reporting_scope_reaches_the_hub_and_needs_a_new_placement_to_change() {
+    let Some((hub, _emulator, tf)) = on_hub_in_process() else { return };
+    let _controllers = populate(&hub);
+    let scope = r#"status_reporting_scope = "namespaceaccessible""#;
+    add(tf.config(PLACEMENT), scope).converge();
+    assert_eq!(hub.get(&shop())["spec"]["statusReportingScope"], "NamespaceAccessible");
+    tf.edit("namespaceaccessible", "ClusterScopeOnly")
+        .plan_fails()
+        .assert_error("cannot be replaced");
+    tf.config(PLACEMENT).assert_no_changes();
+}
+
+#[test]
 fn report_diff_takes_nothing_over_unless_it_is_told_to() {
     let Some((hub, _emulator, tf)) = on_hub_in_process() else { return };
     let _controllers = populate(&hub);

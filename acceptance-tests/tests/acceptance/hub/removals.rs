@@ -42,6 +42,19 @@ fn a_failed_create_is_taken_back_even_if_its_successor_comes_first() {
 }
 
 #[test]
+fn a_replacement_moves_nothing_and_names_create_before_destroy_if_that_stops_it() {
+    let Some((hub, _emulator, tf)) = on_hub() else { return };
+    let _controllers = populate(&hub);
+    let setting = "lifecycle { create_before_destroy = true }";
+    add(tf.config(PLACEMENT), setting).apply();
+    let first = uid(&hub);
+    tf.try_apply(&["-replace", SHOP]).assert_error("create_before_destroy is the cause");
+    tf.edit(setting, "").apply_with(&["-replace", SHOP]);
+    tf.assert_no_changes();
+    assert_eq!((uid(&hub), hub.get(&shop())["metadata"]["generation"].take()), (first, json!(1)));
+}
+
+#[test]
 fn an_edit_that_empties_every_cluster_needs_a_limit_that_allows_it() {
     let Some((hub, _emulator, tf)) = on_hub_in_process() else { return };
     let _controllers = populate(&hub);

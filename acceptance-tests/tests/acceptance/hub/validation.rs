@@ -91,6 +91,7 @@ fn an_override_needs_the_explicit_forms_and_what_the_hub_would_take() {
     assert_refuses(
         OVERRIDE,
         &[
+            (r#"= "web""#, &format!("= {:?}", "a".repeat(64)), "name", "1 to 63"),
             (selector, "", "all_clusters", "which members it is for"),
             (selector, &format!("all_clusters = true\n{selector}"), "all_clusters", "not both"),
             (r#"{ region = "west" }"#, "{}", "match_labels", "set all_clusters = true"),

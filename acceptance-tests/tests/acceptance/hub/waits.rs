@@ -123,3 +123,13 @@ fn waits_for_the_current_generation_and_for_a_new_release() {
     add(tf.edit(r#""2""#, r#""3""#), HASTY).converge();
     assert_eq!(hub.get(&shop())["metadata"]["generation"], 2);
 }
+
+#[test]
+fn a_diff_that_fails_is_a_failure_and_not_a_wait() {
+    let Some((hub, _emulator, tf)) = on_hub_in_process() else { return };
+    let controllers = populate(&hub);
+    controllers.script().trouble.insert("b".into(), Trouble::Fails(String::new()));
+    add(tf.config(PLACEMENT), &format!("{HASTY}\napply_strategy {{ type = \"ReportDiff\" }}"));
+    tf.apply_fails().assert_error("has failed").and("- b: ").but_not("- a: ");
+    assert_eq!(tf.attributes(SHOP)["state"], "Failed");
+}

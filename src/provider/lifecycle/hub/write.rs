@@ -17,6 +17,10 @@ use crate::provider::session::hub::{NoAccess, within};
 /// How long a hub that this apply has made may take to serve its APIs, and a new role to apply.
 const WARM_UP: Duration = Duration::from_secs(5 * 60);
 
+const IF_REPLACED: &str = "If this apply replaces it, create_before_destroy is the cause: the hub \
+    holds one object of a name. Remove that setting from this resource and those that depend on \
+    it.";
+
 impl<T: HubType> HubObject<'_, T> {
     /// The object that is in the place of a new one.
     pub async fn find_to_create(&self) -> Result<Option<Object>, Diagnostic> {
@@ -32,7 +36,8 @@ impl<T: HubType> HubObject<'_, T> {
     ) -> Result<Object, Diagnostic> {
         if let Some(existing) = existing {
             self.refuse_if_azures(&existing)?;
-            return Err(self.already_exists(import_block));
+            let error = self.already_exists(import_block);
+            return Err(if existing.is_written_by_us { error.and(IF_REPLACED) } else { error });
         }
         let (spec, metadata) = (self.spec(planned), self.view(planned)["metadata"].take());
         let trial =
