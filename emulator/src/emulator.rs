@@ -1,6 +1,6 @@
 //! The whole emulated cloud, and the way of one request through it.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 use uuid::Uuid;
@@ -62,6 +62,8 @@ impl Emulator {
         document.merge(&scenario.settings);
         self.arm.settings = Settings::load(document.clone())?;
         self.settings_document = document;
+        self.arm.clock.lag = SignedDuration::from_secs(self.settings().clock_lag_seconds.into());
+        self.arm.monitor.add(scenario.alerts, scenario.resource_health, self.arm.clock.now());
         self.faults.add(scenario.faults, scenario.chaos);
         self.arm.holds.add(scenario.holds);
         let moves_versions =

@@ -13,6 +13,7 @@ mod http;
 mod hub;
 mod json;
 mod launch;
+mod monitor;
 mod pattern;
 mod request_log;
 mod scenario;

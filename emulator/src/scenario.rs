@@ -10,6 +10,7 @@ use crate::arm::FleetSeed;
 use crate::faults::{Chaos, Fault};
 use crate::holds::Hold;
 use crate::json::{Json, decode};
+use crate::monitor::{AlertEntry, HealthEntry};
 
 /// A scenario whose lists have been checked. Its settings are a merge patch on the current ones.
 pub struct Scenario {
@@ -17,6 +18,8 @@ pub struct Scenario {
     pub clusters: Vec<ClusterEntry>,
     pub existing_clusters: Vec<ClusterSeed>,
     pub fleets: Vec<FleetSeed>,
+    pub alerts: Vec<AlertEntry>,
+    pub resource_health: Vec<HealthEntry>,
     pub faults: Vec<Fault>,
     pub holds: Vec<Hold>,
     pub chaos: Option<Chaos>,
@@ -39,6 +42,8 @@ impl Scenario {
             clusters: take(&mut keys, "clusters")?,
             existing_clusters: take(&mut keys, "existing_clusters")?,
             fleets: take(&mut keys, "fleets")?,
+            alerts: take(&mut keys, "alerts")?,
+            resource_health: take(&mut keys, "resource_health")?,
             faults: take(&mut keys, "faults")?,
             holds: take(&mut keys, "holds")?,
             chaos: take(&mut keys, "chaos")?,

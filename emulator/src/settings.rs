@@ -8,7 +8,7 @@ use std::time::Duration;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use semver::Version;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::api::id::region;
@@ -25,7 +25,11 @@ pub struct Settings {
     pub latency_ms: u64,
     pub page_size: NonZeroUsize,
     pub settle_ms: u64,
+    pub clock_lag_seconds: u32,
     pub missing_resource_groups: Vec<Pattern>,
+    pub quotas: Vec<Usage>,
+    pub subnets: Vec<Usage>,
+    pub locks: Vec<Lock>,
     pub kubernetes_versions: Vec<String>,
     pub long_term_versions: Vec<String>,
     pub preview_versions: Vec<String>,
@@ -51,7 +55,11 @@ impl Default for Settings {
             latency_ms: 0,
             page_size: const { NonZeroUsize::new(100).unwrap() },
             settle_ms: 0,
+            clock_lag_seconds: 0,
             missing_resource_groups: Vec::new(),
+            quotas: Vec::new(),
+            subnets: Vec::new(),
+            locks: Vec::new(),
             kubernetes_versions: versions.map(String::from).into(),
             long_term_versions: Vec::new(),
             preview_versions: Vec::new(),
@@ -135,6 +143,30 @@ fn sorted(versions: &[String]) -> Vec<Version> {
     let mut versions: Vec<Version> = versions.iter().filter_map(|it| it.parse().ok()).collect();
     versions.sort();
     versions
+}
+
+/// How much of a quota or a subnet there is, and how much is in use.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Usage {
+    pub name: Pattern,
+    pub limit: u64,
+    #[serde(default)]
+    pub used: u64,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Lock {
+    pub name: String,
+    pub scope: String,
+    pub level: LockLevel,
+}
+
+#[derive(Deserialize, PartialEq, Serialize)]
+pub enum LockLevel {
+    CanNotDelete,
+    ReadOnly,
 }
 
 /// A region whose versions are not those of the others.

@@ -40,6 +40,10 @@ impl Cluster {
         merged(if self.id.is_arc { self.arc_fields() } else { self.aks_fields(state) }, &common)
     }
 
+    pub fn node_resource_group(&self) -> String {
+        format!("MC_{}_{}_{}", self.id.group, self.id.name, self.traits.location)
+    }
+
     fn arc_fields(&self) -> Value {
         let nodes: u64 = self.traits.node_pools.iter().map(|pool| u64::from(pool.count)).sum();
         json!({
@@ -61,6 +65,11 @@ impl Cluster {
             let own = json!({
                 "name": pool.name,
                 "count": pool.count,
+                "vmSize": pool.vm_size,
+                "osType": if pool.os_sku.starts_with("Windows") { "Windows" } else { "Linux" },
+                "osSKU": pool.os_sku,
+                "vnetSubnetID": pool.subnet_id,
+                "upgradeSettings": { "maxSurge": pool.max_surge },
                 "mode": if position == 0 { "System" } else { "User" },
                 "orchestratorVersion": traits.pool_version(pool),
                 "currentOrchestratorVersion": traits.pool_version(pool),
@@ -84,6 +93,8 @@ impl Cluster {
             "agentPoolProfiles": pools,
             "autoUpgradeProfile": (channels != json!({})).then_some(channels),
             "nodeProvisioningProfile": { "mode": mode },
+            "nodeResourceGroup": self.node_resource_group(),
+            "networkProfile": { "networkPluginMode": traits.overlay_network.then_some("overlay") },
         });
         merged(CLUSTER.clone(), &json!({ "sku": { "tier": tier }, "properties": properties }))
     }

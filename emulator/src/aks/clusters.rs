@@ -10,9 +10,18 @@ use serde_json::{Map, Value};
 use crate::api::id::{ClusterId, ResourceId, region};
 use crate::json::{Json, decode};
 use crate::pattern::Pattern;
+use crate::sign_in::SUBSCRIPTION_ID;
 
 pub const OLD_NODE_IMAGE: &str = "AKSUbuntu-2204gen2containerd-202601.07.0";
 pub const LATEST_NODE_IMAGE: &str = "AKSUbuntu-2204gen2containerd-202606.08.0";
+
+/// The sizes of machine that every region has, each with its family and its vCPUs.
+pub const SIZES: [(&str, &str, u8); 4] = [
+    ("Standard_D2s_v5", "standardDSv5Family", 2),
+    ("Standard_D4s_v5", "standardDSv5Family", 4),
+    ("Standard_D16s_v5", "standardDSv5Family", 16),
+    ("Standard_E8s_v5", "standardESv5Family", 8),
+];
 
 #[derive(Clone, Copy, Deserialize, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -43,6 +52,10 @@ pub struct NodePool {
     pub kubernetes_version: Option<String>,
     pub node_image_version: String,
     pub count: u32,
+    pub vm_size: String,
+    pub os_sku: String,
+    pub max_surge: String,
+    pub subnet_id: String,
 }
 
 impl Default for NodePool {
@@ -52,6 +65,12 @@ impl Default for NodePool {
             kubernetes_version: None,
             node_image_version: OLD_NODE_IMAGE.into(),
             count: 3,
+            vm_size: SIZES[1].0.into(),
+            os_sku: "Ubuntu".into(),
+            max_surge: "10%".into(),
+            subnet_id: format!(
+                "/subscriptions/{SUBSCRIPTION_ID}/resourceGroups/rg-network/providers/Microsoft.Network/virtualNetworks/platform/subnets/nodes"
+            ),
         }
     }
 }
@@ -72,6 +91,7 @@ pub struct Traits {
     pub auto_upgrade_channel: Option<String>,
     pub node_os_upgrade_channel: Option<String>,
     pub node_auto_provisioning: bool,
+    pub overlay_network: bool,
     pub upgrades: Option<Vec<String>>,
     pub preview_upgrades: Vec<String>,
     pub upgrade_error: String,
@@ -94,6 +114,7 @@ impl Default for Traits {
             auto_upgrade_channel: None,
             node_os_upgrade_channel: None,
             node_auto_provisioning: false,
+            overlay_network: true,
             upgrades: None,
             preview_upgrades: Vec::new(),
             upgrade_error: String::new(),

@@ -6,8 +6,8 @@ mod seed;
 mod versions;
 
 pub use self::clusters::{
-    Access, Cluster, ClusterEntry, Clusters, LATEST_NODE_IMAGE, NodePool, PowerState, Traits,
-    Window,
+    Access, Cluster, ClusterEntry, Clusters, LATEST_NODE_IMAGE, NodePool, PowerState, SIZES,
+    Traits, Window,
 };
 pub use self::seed::ClusterSeed;
 pub use self::versions::describe_region;

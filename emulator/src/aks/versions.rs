@@ -11,6 +11,8 @@ use crate::settings::Settings;
 
 const COMMUNITY: &str = "KubernetesOfficial";
 const LONG_TERM: &str = "AKSLongTermSupport";
+/// In minor versions, as in the recorded list of a region.
+const LONGEST_JUMP: u64 = 3;
 
 fn minor(version: &Version) -> String {
     format!("{}.{}", version.major, version.minor)
@@ -24,13 +26,17 @@ fn is_preview(settings: &Settings, version: &Version) -> bool {
     settings.preview_versions.contains(&minor(version))
 }
 
-/// Long-term support may skip minor versions. Without it, only a cluster that is out of support
+/// Long-term support may skip two minor versions. Without it, only a cluster that is out of support
 /// may, and only to the oldest one that is supported.
 fn upgrades(settings: &Settings, location: &str, from: &Version, may_jump: bool) -> Vec<Version> {
     let mut versions = settings.versions_in(location);
     versions.retain(|version| may_jump || !is_long_term_only(settings, version));
     let furthest = from.minor.saturating_add(1).max(versions.first().map_or(0, |it| it.minor));
-    versions.retain(|version| version > from && (may_jump || version.minor <= furthest));
+    versions.retain(|version| {
+        version > from
+            && version.minor
+                <= if may_jump { from.minor.saturating_add(LONGEST_JUMP) } else { furthest }
+    });
     versions
 }
 
@@ -69,6 +75,20 @@ impl Traits {
             .filter(|(version, _)| *version > current)
             .map(|(version, is_preview)| (version.to_string(), is_preview))
             .collect()
+    }
+
+    /// What its upgrade profile lists, which for a version out of support is every plan's upgrades.
+    pub fn in_profile(&self, settings: &Settings) -> Vec<(String, bool)> {
+        let mut listed = self.offered(settings);
+        let current =
+            Version::parse(&self.kubernetes_version).ok().filter(|_| self.upgrades.is_none());
+        if let Some(current) = current.filter(|it| is_long_term_only(settings, it)) {
+            let all = upgrades(settings, &self.location, &current, true);
+            listed.extend(all.iter().map(|it| (it.to_string(), is_preview(settings, it))));
+            listed.sort();
+            listed.dedup();
+        }
+        listed
     }
 
     /// The patch that `wanted`, a minor version or a patch, means for this cluster. `None` while

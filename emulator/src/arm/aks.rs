@@ -29,6 +29,10 @@ impl Arm {
 
     fn check_readable(&mut self, call: Call<'_>, id: &ClusterId) -> ArmResult<()> {
         self.check_aks_version(call, id.is_arc)?;
+        self.check_access(id)
+    }
+
+    pub(super) fn check_access(&mut self, id: &ClusterId) -> ArmResult<()> {
         self.check_scope(&id.subscription, Some(&id.group))?;
         match self.clusters.get(id).traits.access {
             Access::Allowed => Ok(()),
@@ -58,7 +62,7 @@ impl Arm {
             )
         };
         let upgrades: Vec<Value> =
-            traits.offered(&self.settings).into_iter().map(upgrade).collect();
+            traits.in_profile(&self.settings).into_iter().map(upgrade).collect();
         let control_plane = json!({
             "kubernetesVersion": traits.kubernetes_version,
             "osType": "Linux",

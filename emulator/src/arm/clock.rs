@@ -1,12 +1,14 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 /// The emulator's time, and the timers that have yet to fire.
 pub struct Clock<T> {
     started: Timestamp,
     elapsed: Duration,
+    /// How far the time that it shows is behind the machine's.
+    pub lag: SignedDuration,
     /// The second part of the key keeps timers of one instant in the order that they were set.
     timers: BTreeMap<(Duration, u64), T>,
     scheduled: u64,
@@ -14,7 +16,13 @@ pub struct Clock<T> {
 
 impl<T> Clock<T> {
     pub fn new(started: Timestamp) -> Self {
-        Self { started, elapsed: Duration::ZERO, timers: BTreeMap::new(), scheduled: 0 }
+        Self {
+            started,
+            elapsed: Duration::ZERO,
+            lag: SignedDuration::ZERO,
+            timers: BTreeMap::new(),
+            scheduled: 0,
+        }
     }
 
     pub fn now(&self) -> Timestamp {
@@ -22,7 +30,12 @@ impl<T> Clock<T> {
     }
 
     pub fn after(&self, delay: Duration) -> Timestamp {
-        self.started.checked_add(self.elapsed.saturating_add(delay)).unwrap_or(Timestamp::MAX)
+        let time = self.started.checked_add(self.elapsed.saturating_add(delay));
+        time.and_then(|it| it.checked_sub(self.lag)).unwrap_or(Timestamp::MAX)
+    }
+
+    pub fn started(&self) -> Timestamp {
+        self.started
     }
 
     pub fn elapsed_ms(&self) -> i64 {

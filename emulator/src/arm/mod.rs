@@ -6,6 +6,7 @@ mod echo;
 mod lifecycle;
 mod list;
 mod operations;
+mod platform;
 mod resources;
 mod rollout;
 mod routes;
@@ -29,6 +30,7 @@ use crate::api::id::{Kind, ResourceId};
 use crate::faults::Effect;
 use crate::holds::{Holds, Point, Subject};
 use crate::http::Request;
+use crate::monitor::Monitor;
 use crate::settings::Settings;
 
 /// An authorized request.
@@ -66,6 +68,7 @@ pub struct Arm {
     pub holds: Holds<Timer>,
     pub events: Events,
     pub clusters: Clusters,
+    pub monitor: Monitor,
     operations: Operations,
     runs: HashMap<ResourceId, Run>,
     /// How many more reads of a new object answer 404.
@@ -83,6 +86,7 @@ impl Arm {
             holds: Holds::new(),
             events: Events::default(),
             clusters: Clusters::default(),
+            monitor: Monitor::default(),
             operations: Operations::default(),
             runs: HashMap::new(),
             unseen: HashMap::new(),

@@ -6,6 +6,7 @@ use uuid::Uuid;
 
 use super::aks::ClusterScope;
 use super::list::Collection;
+use super::platform::Platform;
 use super::{Arm, Call};
 use crate::api::id::{AKS_TYPE, ARC_TYPE, ClusterId, Kind, PROVIDER, ResourceId, segments};
 use crate::api::version::{self, Api};
@@ -17,9 +18,14 @@ enum Route {
     Object(ResourceId),
     Action(ResourceId, String),
     Clusters(ClusterScope),
-    Versions { subscription: String, location: String },
+    Versions {
+        subscription: String,
+        location: String,
+    },
     Cluster(ClusterId),
     UpgradeProfile(ClusterId),
+    /// With the subscription.
+    Platform(String, Platform),
     OperationStatus(String),
     OperationResult(String),
 }
@@ -41,6 +47,11 @@ impl Route {
         let ours = |provider: &str| provider.eq_ignore_ascii_case(PROVIDER);
 
         Some(match *lowered.strip_prefix(&["subscriptions"])? {
+            [subscription, ref path @ ..]
+                if let Some(it) = Platform::parse(path, &lowered, cluster) =>
+            {
+                Self::Platform(subscription.into(), it)
+            }
             [subscription, "providers", provider, collection] => {
                 Self::top_level_list(subscription, None, provider, collection)?
             }
@@ -140,6 +151,9 @@ impl Arm {
             ("GET", Route::Clusters(scope)) => self.list_clusters(call, &scope),
             ("GET", Route::Versions { subscription, location }) => {
                 self.list_versions(call, &subscription, &location)
+            }
+            ("GET", Route::Platform(subscription, what)) => {
+                self.read_platform(call, &subscription, &what)
             }
             ("GET", Route::List(collection)) => self.list(call, &collection),
             (method, Route::Object(id)) => {

@@ -4,8 +4,8 @@ use std::path::Path;
 use regex_lite::Regex;
 
 /// A module may use only those after it.
-const LAYERS: &str = "hub server emulator scenario arm aks launch request_log throttle sign_in \
-    faults holds schema settings api pattern http json";
+const LAYERS: &str = "hub server emulator scenario arm monitor aks launch request_log throttle \
+    sign_in faults holds schema settings api pattern http json";
 
 fn code(path: &Path) -> String {
     match fs::read_dir(path) {

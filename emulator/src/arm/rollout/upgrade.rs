@@ -8,12 +8,12 @@ use uuid::Uuid;
 use super::events::Place;
 use super::step::Context;
 use super::{Member, Run, RunKey, State};
-use crate::aks::{Access, LATEST_NODE_IMAGE, NodePool, PowerState, Traits, Window};
+use crate::aks::{Access, Cluster, LATEST_NODE_IMAGE, NodePool, PowerState, Traits, Window};
 use crate::api::id::{ClusterId, Kind};
 use crate::arm::{Arm, Timer};
 use crate::holds::{Point, Subject};
 use crate::json::Json;
-use crate::settings::Settings;
+use crate::settings::{LockLevel, Settings};
 
 const UPGRADE_SECONDS: f64 = 600.0;
 
@@ -90,6 +90,10 @@ impl Target {
         } else if cluster.node_auto_provisioning && self.touches_nodes {
             let message = "With node auto-provisioning, only the control plane can be upgraded.";
             Some(("OperationNotAllowed", message.into()))
+        } else if let Some(refusal) =
+            self.version.as_ref().and_then(|it| self.outside_limits(cluster, it))
+        {
+            Some(refusal)
         } else {
             let version = self.version.as_ref().filter(is_refused)?;
             Some((
@@ -97,6 +101,29 @@ impl Target {
                 format!("An upgrade from {current} to {version} is not on offer."),
             ))
         }
+    }
+
+    fn outside_limits(&self, cluster: &Traits, version: &str) -> Option<Obstacle> {
+        let minor = |version: &str| semver::Version::parse(version).map_or(0, |it| it.minor);
+        let mut pools = cluster.node_pools.iter();
+        let has_channel = cluster
+            .auto_upgrade_channel
+            .as_deref()
+            .is_some_and(|it| !["none", "node-image"].contains(&it));
+        let (code, message) = match self.touches_nodes {
+            true if minor(version) > 32 && pools.any(|it| it.os_sku == "Windows2019") => {
+                ("OperationNotAllowed", "Windows2019 ends at 1.32.")
+            }
+            false if has_channel => (
+                "NotAllAgentPoolOrchestratorVersionSpecifiedAndUnchanged",
+                "An auto-upgrade channel is set.",
+            ),
+            false if pools.any(|it| minor(cluster.pool_version(it)) + 3 < minor(version)) => {
+                ("NodePoolMcVersionIncompatible", "A node pool would be too far behind.")
+            }
+            _ => return None,
+        };
+        Some((code, message.into()))
     }
 
     fn apply_to(&self, cluster: &mut Traits) {
@@ -112,6 +139,20 @@ impl Target {
             cluster.kubernetes_version.clone_from(version);
         }
     }
+}
+
+fn lock_on(cluster: &Cluster, settings: &Settings) -> Option<Obstacle> {
+    let own = format!("{}/", cluster.id).to_lowercase();
+    let nodes = format!("/resourcegroups/{}/", cluster.node_resource_group()).to_lowercase();
+    settings.locks.iter().find_map(|lock| {
+        let scope = format!("{}/", lock.scope.trim_end_matches('/')).to_lowercase();
+        let code = match lock.level {
+            _ if scope.contains(&nodes) => "ResourceGroupLocked",
+            LockLevel::ReadOnly if own.starts_with(&scope) => "ScopeLocked",
+            _ => return None,
+        };
+        Some((code, format!("The scope {} is locked.", lock.scope)))
+    })
 }
 
 /// An upgrade under way. It goes on even if its run is deleted.
@@ -155,7 +196,9 @@ impl Member {
             return;
         }
         // AKS shows the new versions and images as soon as it has accepted an upgrade.
-        let refusal = target.refusal(&cluster.traits, &arm.settings);
+        let refusal = target
+            .refusal(&cluster.traits, &arm.settings)
+            .or_else(|| lock_on(cluster, &arm.settings));
         if refusal.is_none() {
             target.apply_to(&mut cluster.traits);
         }
