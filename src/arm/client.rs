@@ -39,7 +39,7 @@ pub(super) struct Shared {
 
 /// What the first request sets up.
 pub(super) struct Session {
-    http: Http,
+    pub http: Http,
     pub cloud: Cloud,
     pub sign_in: SignIn,
 }

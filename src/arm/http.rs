@@ -38,7 +38,17 @@ pub(super) struct Http {
 impl Http {
     /// Loads the root certificates, which is the slow part.
     pub fn new(settings: &Settings) -> Result<Self, Error> {
-        let roots = settings.ca_certificate_path().map(read_roots).transpose()?;
+        Self::with_roots(settings.ca_certificate_path().map(read_roots).transpose()?)
+    }
+
+    /// New pools, which trust the system's certificates and these.
+    pub fn trusting(&self, pem: &str) -> Result<Self, Error> {
+        let unusable = || Error::Setup("ca_certificate holds no PEM certificate".to_owned());
+        let pools = Self::with_roots(Some(parse_roots(pem.as_bytes()).ok_or_else(unusable)?))?;
+        Ok(Self { redactor: self.redactor.clone(), ..pools })
+    }
+
+    fn with_roots(roots: Option<Vec<Certificate>>) -> Result<Self, Error> {
         let base = || {
             reqwest::Client::builder()
                 .user_agent(USER_AGENT)
@@ -123,8 +133,11 @@ impl Http {
 
 fn read_roots(path: &str) -> Result<Vec<Certificate>, Error> {
     let file = NamedFile { setting: "ca_certificate_path", path };
-    let roots = Certificate::from_pem_bundle(&file.bytes()?).ok().filter(|roots| !roots.is_empty());
-    roots.ok_or_else(|| file.unusable("the file holds no PEM certificate"))
+    parse_roots(&file.bytes()?).ok_or_else(|| file.unusable("the file holds no PEM certificate"))
+}
+
+pub(super) fn parse_roots(pem: &[u8]) -> Option<Vec<Certificate>> {
+    Certificate::from_pem_bundle(pem).ok().filter(|roots| !roots.is_empty())
 }
 
 fn causes(error: &(dyn std::error::Error + 'static)) -> String {

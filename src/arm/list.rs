@@ -20,7 +20,7 @@ const LARGEST_LIST: usize = 128 * MIB;
 pub struct Collection {
     subscription: String,
     path: Vec<String>,
-    filter: Option<String>,
+    parameters: Vec<(&'static str, String)>,
 }
 
 impl Collection {
@@ -43,12 +43,18 @@ impl Collection {
 
     /// Only those that match a `$filter`, such as `state eq Pending`.
     pub fn filter(self, filter: impl Into<String>) -> Self {
-        Self { filter: Some(filter.into()), ..self }
+        self.with("$filter", filter)
+    }
+
+    /// The same with a further parameter in its query.
+    pub fn with(mut self, name: &'static str, value: impl Into<String>) -> Self {
+        self.parameters.push((name, value.into()));
+        self
     }
 
     fn new<'a>(subscription: &str, path: impl Iterator<Item = &'a str>) -> Self {
         let path = path.map(str::to_owned).collect();
-        Self { subscription: subscription.to_owned(), path, filter: None }
+        Self { subscription: subscription.to_owned(), path, parameters: Vec::new() }
     }
 }
 
@@ -98,13 +104,13 @@ impl Pages {
         mut visit: impl FnMut(Value),
     ) -> Result<(), Error> {
         let cloud = client.cloud(deadline).await?;
-        let Collection { subscription, path, filter } = &self.collection;
+        let Collection { subscription, path, parameters } = &self.collection;
         let url = match &self.next_link {
             Some(link) => cloud.follow(link)?,
             None if self.is_done() => return Ok(()),
             None => {
                 let mut url = cloud.url(path.iter().map(String::as_str), &client.api_version)?;
-                url.query_pairs_mut().extend_pairs(filter.iter().map(|text| ("$filter", text)));
+                url.query_pairs_mut().extend_pairs(parameters);
                 url
             }
         };

@@ -15,6 +15,7 @@ mod list;
 mod operation;
 mod pace;
 mod phase;
+mod prometheus;
 mod refresh;
 mod retry;
 mod secret;
@@ -31,6 +32,7 @@ pub use id::{IdError, ResourceId};
 pub use list::{Collection, Pages};
 pub use operation::Operation;
 pub use phase::Phase;
+pub use prometheus::Prometheus;
 pub use retry::Retry;
 pub use secret::Secret;
 pub use settings::{

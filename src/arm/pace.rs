@@ -12,8 +12,8 @@ use tokio::time::{Instant, sleep};
 
 use super::http::Reply;
 
-/// Polls leave this many reads to the calls that someone is waiting for.
-const KEPT_FROM_POLLS: f64 = 10.0;
+/// Polls leave half of the reads to the calls that someone is waiting for, and to other programs.
+const KEPT_FROM_POLLS: f64 = 125.0;
 /// A waiting request looks again this often, since any reply may bring better news.
 const RECHECK: Duration = Duration::from_millis(100);
 /// The pause for everyone after a 429 that names none.
@@ -232,13 +232,13 @@ mod tests {
     }
 
     #[test]
-    fn polls_leave_reads_for_other_calls() {
+    fn polls_leave_half_of_the_reads_for_other_calls() {
         let now = Instant::now();
         let mut level = Level::new(Lane::Read.limit(), now);
         level.take(0.0, now).unwrap();
-        level.served(Some(14), now);
+        level.served(Some(129), now);
         assert_eq!(burst(&mut level, KEPT_FROM_POLLS, now), 4);
-        assert_eq!(burst(&mut level, 0.0, now), 10);
+        assert_eq!(burst(&mut level, 0.0, now), 250 / 2);
     }
 
     #[test]

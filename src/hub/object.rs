@@ -37,9 +37,13 @@ pub struct Object {
 }
 
 impl Object {
+    pub fn annotation(&self, key: &str) -> Option<&String> {
+        self.annotations.get(key)
+    }
+
     /// Whether each of these annotations has its value, or is absent if it has none.
     pub fn has_annotations(&self, wanted: &[(&str, Option<String>)]) -> bool {
-        wanted.iter().all(|(key, value)| self.annotations.get(*key) == value.as_ref())
+        wanted.iter().all(|(key, value)| self.annotation(key) == value.as_ref())
     }
 }
 

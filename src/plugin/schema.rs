@@ -53,6 +53,8 @@ pub enum Nesting {
     Single,
     /// A list of objects.
     List,
+    /// A map of objects.
+    Map,
 }
 
 impl Block {
@@ -81,6 +83,7 @@ impl Nesting {
         match self {
             Self::Single => object,
             Self::List => Type::list(object),
+            Self::Map => Type::map(object),
         }
     }
 }

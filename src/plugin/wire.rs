@@ -108,6 +108,7 @@ fn nesting(nesting: Nesting) -> i32 {
     match nesting {
         Nesting::Single => proto::Nesting::Single.into(),
         Nesting::List => proto::Nesting::List.into(),
+        Nesting::Map => proto::Nesting::Map.into(),
     }
 }
 

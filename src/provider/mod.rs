@@ -2,6 +2,7 @@
 
 mod clusters;
 mod fleets;
+mod health;
 mod lifecycle;
 mod members;
 mod placement;
@@ -18,6 +19,7 @@ pub fn provider() -> Provider<Session> {
     let mut provider = Provider::new(session::ProviderBlock::new());
     fleets::register(&mut provider);
     clusters::register(&mut provider);
+    health::register(&mut provider);
     members::register(&mut provider);
     rollouts::register(&mut provider);
     placement::register(&mut provider);

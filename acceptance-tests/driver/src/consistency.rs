@@ -41,7 +41,7 @@ fn check_block(schema: &Block, values: [&Value; 3], path: &Path) -> Result<(), D
         }
         match nested.nesting {
             Nesting::Single => check_block(&nested.block, inner, &path)?,
-            Nesting::List => (0..config.items().len()).try_for_each(|index| {
+            Nesting::List | Nesting::Map => (0..config.items().len()).try_for_each(|index| {
                 check_block(&nested.block, inner.map(|it| it.at(index)), &path.index(index))
             })?,
         }

@@ -53,7 +53,7 @@ fn decode_all(body: &Body, nested: &NestedBlock, scope: &Scope) -> Value {
     let allowed = nested.min_items as usize..=nested.max_items.unwrap_or(u32::MAX) as usize;
     assert!(allowed.contains(&items.len()), "there are {} {} blocks", items.len(), nested.name);
     match nested.nesting {
-        Nesting::List => Value::List(items),
+        Nesting::List | Nesting::Map => Value::List(items),
         Nesting::Single => items.pop().unwrap_or_default(),
     }
 }

@@ -4,8 +4,8 @@
 use model_test::fleet::engine::{Failure, Refusal, Rest, Step};
 use model_test::fleet::run::{Skip, SkipKind};
 
-use crate::history::{Edit, Event, Job, NEWEST};
-use crate::oracle::Breach;
+use crate::history::{Edit, Event, Job, MEMBERS, NEWEST, OLDEST};
+use crate::oracle::{Breach, ensure};
 use crate::pipeline::{Outcome, Pipeline};
 
 /// Three hops with five gates each need no more, twice over.
@@ -15,8 +15,10 @@ const MOST_APPLIES: usize = 60;
 pub fn follow_to_the_end(pipeline: &mut Pipeline) -> Result<(), Breach> {
     pipeline.tell(|| "There are no more faults.".into());
     for cluster in &mut pipeline.service.clusters {
-        (cluster.is_broken, cluster.is_off) = (false, false);
+        cluster.mend();
+        cluster.alerts.clear();
     }
+    pipeline.service.has_outage = false;
     pipeline.edit(&Edit::Pause(false));
     complete(pipeline)?;
     if behind(pipeline).is_some() {
@@ -27,7 +29,16 @@ pub fn follow_to_the_end(pipeline: &mut Pipeline) -> Result<(), Breach> {
         revise(pipeline);
         complete(pipeline)?;
     }
-    behind(pipeline).map_or(Ok(()), |name| Err(format!("A new revision leaves {name} behind.")))
+    ensure!(behind(pipeline).is_none(), "A new revision leaves {:?} behind.", behind(pipeline));
+    if pipeline.commit.config.catches_up {
+        revise(pipeline);
+        complete(pipeline)?;
+        pipeline.happen(&Event::Join(MEMBERS + 1, OLDEST))?;
+        complete(pipeline)?;
+        let reached = pipeline.service.clusters.last().map(|it| it.reached);
+        ensure!(reached >= pipeline.commit.version, "A member that joins is not caught up.");
+    }
+    Ok(())
 }
 
 fn behind(Pipeline { service, commit, .. }: &Pipeline) -> Option<&String> {
@@ -67,7 +78,9 @@ fn after_apply(pipeline: &mut Pipeline, step: &Step) -> Result<(), Breach> {
         return Ok(());
     }
     match step {
-        Step::Done(Rest::AtGate) => pipeline.approve_open_gates(run.expect("a run")),
+        Step::Done(Rest::AtGate) | Step::Fail(Failure::Unhealthy(_)) => {
+            pipeline.approve_open_gates(run.expect("a run"))
+        }
         Step::Done(Rest::Unproven(stage)) => {
             pipeline.commit.skip(&target, Skip::new(SkipKind::Stage, stage));
         }
@@ -82,7 +95,7 @@ fn after_apply(pipeline: &mut Pipeline, step: &Step) -> Result<(), Breach> {
                 (cluster.reached, cluster.has_failed) = (cluster.shown, false);
             }
         }
-        Step::Fail(Failure::Overlap(runs)) => {
+        Step::Done(Rest::Queued(runs)) => {
             for id in
                 runs.iter().filter_map(|it| pipeline.service.find(&it.run)).collect::<Vec<_>>()
             {
@@ -94,7 +107,9 @@ fn after_apply(pipeline: &mut Pipeline, step: &Step) -> Result<(), Breach> {
             let nth = pipeline.service.existing().position(|id| Some(id) == run);
             pipeline.happen(&Event::Delete(nth.expect("a run")))?;
         }
-        Step::Fail(Failure::Blocked(_)) => pipeline.happen(&Event::Tick)?,
+        Step::Fail(Failure::Blocked(_)) | Step::Done(Rest::Frozen(_)) => {
+            pipeline.happen(&Event::Tick)?
+        }
         _ => return Err(format!("Nothing has happened that explains {step:?}.")),
     }
     Ok(())
@@ -108,14 +123,12 @@ fn after_refusal(pipeline: &mut Pipeline, refusal: &Refusal) -> Result<(), Breac
             let next = pipeline.commit.version.map(|it| NEWEST.min(it + 1));
             pipeline.edit(&Edit::Version(next));
         }
-        Refusal::UnderWay(_) => {
-            pipeline.edit(&Edit::Pause(true));
-            pipeline.plan_and_apply(&Job::CALM)?;
-            pipeline.edit(&Edit::Pause(false));
-        }
         Refusal::Stopped(_) => pipeline.edit(&Edit::Triggers),
         Refusal::NoSuchGate(..) | Refusal::NoSuchPart(..) => pipeline.edit(&Edit::RemoveBlocks),
-        Refusal::MembersMoved(_) | Refusal::StagesMoved(_) => {
+        Refusal::MembersMoved(_)
+        | Refusal::StagesMoved(_)
+        | Refusal::UnderWay(_)
+        | Refusal::NoGateToCheck(..) => {
             return Err(format!("Nothing has happened that explains {refusal:?}."));
         }
     }

@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 use jiff::Timestamp;
 use model_test::fleet::cluster::{self, ClusterId, Offer, Power, Provisioning, Region, Upgrade};
 use model_test::fleet::engine::{ClusterRead, Fleet, MemberCluster};
+use model_test::fleet::health_check::{Lapse, Reading, Verdict, Window};
 use model_test::fleet::rollout::{Group, Timing};
 use model_test::fleet::run::{self, RunSummary, State};
 use model_test::fleet::{Member, Version};
@@ -47,6 +48,29 @@ impl Service {
         fleet
     }
 
+    /// What only a plan reads.
+    pub fn preflight(&self, fleet: &mut Fleet) {
+        for (name, it) in &mut fleet.clusters {
+            it.obstacle = self.clusters[self.members[name].0].is_locked.then(|| "locked".into());
+        }
+    }
+
+    pub fn measure(&self, window: &Window) -> Reading {
+        let clusters =
+            window.clusters.values().map(|it| it.name().parse::<usize>().expect("a cluster"));
+        let lapses =
+            clusters.flat_map(|it| &self.clusters[it].alerts).map(|&(from, until)| Lapse {
+                verdict: Verdict::Unhealthy,
+                from: time(from),
+                until: until.map(time),
+                cause: String::new(),
+            });
+        match self.has_outage {
+            true => Reading::new(window, vec![window.unread(String::new())]),
+            false => Reading::new(window, lapses.collect()),
+        }
+    }
+
     pub fn list_runs(&self) -> Vec<RunSummary> {
         self.existing().map(|id| self.runs[id].read().1.clone()).collect()
     }
@@ -73,6 +97,7 @@ impl Cluster {
             id: cluster_id(index),
             read: if self.is_deleted { ClusterRead::Gone } else { ClusterRead::Found(cluster) },
             offer: Some(Offer { upgrades: Ok(vec![next]), region: Ok(REGION.clone()) }),
+            obstacle: None,
         }
     }
 }

@@ -1,13 +1,16 @@
 //! The configuration in the repository.
 
-use model_test::fleet::engine::{Block, Config};
+use jiff::SignedDuration;
+use model_test::fleet::engine::{Block, Config, HealthCheck};
 use model_test::fleet::rollout::{GateRule, Group, Position, Stage, Strategy, Timing};
 use model_test::fleet::run::{GateAddress, Skip, SkipKind};
 use model_test::fleet::upgrade::Request;
 use model_test::fleet::{Limit, Version};
 
 use crate::history::{Edit, Setting};
-use crate::service::member_name;
+use crate::service::{TICK_SECONDS, member_name};
+
+pub const SOAK_SECONDS: i64 = 2 * TICK_SECONDS;
 
 /// The first, and the same reordered, split and renamed.
 const LAYOUTS: [&[(&str, &[&str])]; 4] = [
@@ -34,6 +37,7 @@ pub struct Commit {
     pub revision: u8,
     layout: usize,
     gates: u8,
+    checks: u8,
     tolerates_failures: bool,
 }
 
@@ -54,10 +58,12 @@ impl Commit {
             name: "main".into(),
             skips_blocked: setting.skips_blocked,
             max_retries: 1,
+            catches_up: setting.catches_up,
             ..Config::default()
         };
-        let Setting { version, gates, tolerates_failures, .. } = *setting;
-        let mut new = Self { config, version, revision: 0, layout: 0, gates, tolerates_failures };
+        let Setting { version, gates, checks, tolerates_failures, .. } = *setting;
+        let mut new =
+            Self { config, version, revision: 0, layout: 0, gates, checks, tolerates_failures };
         new.edit(&Edit::Version(version));
         new
     }
@@ -82,14 +88,28 @@ impl Commit {
             Edit::Layout(layout) => self.layout = layout,
             Edit::ToggleGate(index) => self.gates ^= 1 << index,
             Edit::Approve(hop, index) => self.approve(&target(hop), gate(index)),
+            Edit::ApproveAll(index) => {
+                let block = Block::approve(0, &self.request().last_target(), gate(index));
+                self.config.approvals.retain(|it| it.key != block.key);
+                self.config.approvals.push(Block { all_hops: true, ..block });
+            }
             Edit::SkipMember(hop, member) => {
                 self.skip(&target(hop), Skip::new(SkipKind::Member, &member_name(member)));
             }
             Edit::RemoveBlocks => (self.config.approvals, self.config.skips) = Default::default(),
             Edit::AllowFailedMembers => self.config.allows_failed_members ^= true,
-            Edit::ApproveOpenGates => {}
+            Edit::ApproveOpenGates | Edit::Freeze(..) => {}
         }
         self.config.request = Some(self.request());
+        let stages = self.stages();
+        let checked = (0..GATES.len()).filter(|it| self.checks & self.gates & (1 << it) != 0);
+        let checks = checked.map(|index| HealthCheck {
+            index,
+            key: index.to_string(),
+            gate: gate(index),
+            soak: SignedDuration::from_secs(SOAK_SECONDS),
+        });
+        self.config.health_checks = checks.filter(|it| stages.has(&it.gate.position)).collect();
     }
 
     pub fn approve(&mut self, target: &str, gate: GateAddress) {

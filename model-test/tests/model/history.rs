@@ -21,6 +21,9 @@ pub struct Setting {
     /// The minor version of each member's cluster.
     pub minors: Vec<u8>,
     pub gates: u8,
+    /// The gates that have a health check.
+    pub checks: u8,
+    pub catches_up: bool,
     pub version: Option<u8>,
     pub skips_blocked: bool,
     /// Whether the stages let a run go on after a failure.
@@ -77,6 +80,11 @@ pub enum Event {
     Mend(usize),
     SwitchOff(usize),
     DeleteCluster(usize),
+    Lock(usize),
+    /// An alert on the member's cluster fires, or clears.
+    Alert(usize),
+    /// The health signals can no longer be read, or can again.
+    Outage,
 }
 
 #[derive(Clone, Debug)]
@@ -92,6 +100,10 @@ pub enum Edit {
     ApproveOpenGates,
     /// With the hop.
     Approve(u8, usize),
+    /// For all hops.
+    ApproveAll(usize),
+    /// It begins so many ticks from now, and lasts so many.
+    Freeze(i64, i64),
     SkipMember(u8, usize),
     RemoveBlocks,
     AllowFailedMembers,
@@ -123,20 +135,33 @@ impl Job {
 pub fn any() -> impl Strategy<Value = History> {
     let flag = proptest::bool::weighted;
     let minors = vec(prop_oneof![3 => Just(OLDEST), 1 => Just(OLDEST + 1)], 2..MEMBERS);
-    let parts = (minors, 0..128_u8, version(), flag(0.5), flag(0.2), flag(0.3), flag(0.5));
+    let parts = (
+        minors,
+        0..128_u8,
+        version(),
+        flag(0.5),
+        flag(0.2),
+        flag(0.3),
+        flag(0.5),
+        weighted(0.4, 0..128_u8),
+        flag(0.25),
+    );
     let setting = parts.prop_map(|it| Setting {
         minors: it.0,
         gates: it.1,
+        checks: it.7.unwrap_or_default(),
+        catches_up: it.8,
         version: it.2,
         skips_blocked: it.3,
         tolerates_failures: it.4,
         readings: Readings { skips_failed_clusters: it.5, refuses_skip_when_halted: it.6 },
     });
+    let late = (sight(), prop_oneof![3 => events(), 2 => Just(Vec::new())], job());
     let action = prop_oneof![
         30 => events().prop_map(Action::Happen),
         28 => edit().prop_map(Action::Edit),
         22 => job().prop_map(Action::Apply),
-        10 => (sight(), prop_oneof![3 => events(), 2 => Just(Vec::new())], job()).prop_map(|it| Action::ApplyLate(it.0, it.1, it.2)),
+        10 => late.prop_map(|(sight, events, job)| Action::ApplyLate(sight, events, job)),
         4 => sight().prop_map(Action::SavePlan),
         5 => job().prop_map(Action::ApplySaved),
         1 => Just(Action::Destroy),
@@ -179,6 +204,9 @@ fn event() -> impl Strategy<Value = Event> {
         1 => (0..MEMBERS).prop_map(Event::Mend),
         2 => (0..MEMBERS).prop_map(Event::SwitchOff),
         1 => (0..MEMBERS).prop_map(Event::DeleteCluster),
+        1 => (0..MEMBERS).prop_map(Event::Lock),
+        3 => prop_oneof![Just(0), 0..MEMBERS].prop_map(Event::Alert),
+        1 => Just(Event::Outage),
     ]
 }
 
@@ -195,6 +223,8 @@ fn edit() -> impl Strategy<Value = Edit> {
         6 => Just(Edit::ApproveOpenGates),
         1 => (hop(), 0..7_usize).prop_map(|(hop, gate)| Edit::Approve(hop, gate)),
         2 => (hop(), 0..MEMBERS).prop_map(|(hop, member)| Edit::SkipMember(hop, member)),
+        2 => (0..3_usize).prop_map(Edit::ApproveAll),
+        2 => (0..6_i64, 1..6_i64).prop_map(|(after, length)| Edit::Freeze(after, length)),
         1 => Just(Edit::RemoveBlocks),
         1 => Just(Edit::AllowFailedMembers),
     ]

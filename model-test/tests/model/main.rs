@@ -10,6 +10,7 @@ mod history;
 mod oracle;
 mod pipeline;
 mod service;
+mod watch;
 
 use proptest::test_runner::{Config, RngSeed, TestCaseError, TestRunner};
 

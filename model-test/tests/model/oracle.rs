@@ -4,15 +4,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use model_test::fleet::Version;
-use model_test::fleet::engine::{Assignment, Cause, Config, Contract, Rest, Step};
+use model_test::fleet::engine::{Assignment, Cause, Config, Contract, Opener, Rest, Step};
 use model_test::fleet::rollout::{Place, Position, Stage, Strategy, Timing};
-use model_test::fleet::run::{Skip, SkipKind, State as RunState};
+use model_test::fleet::run::{GateAddress, Skip, SkipKind, State as RunState};
 use model_test::fleet::upgrade::Request;
 
 use crate::arm::cluster_id;
 use crate::commit::{Commit, version};
 use crate::pipeline::State;
 use crate::service::{Fact, Roster, Run, Seat, Service, stage_of};
+use crate::watch::{self, Watch};
 
 pub type Breach = String;
 
@@ -24,8 +25,11 @@ macro_rules! ensure {
     };
 }
 
+pub(crate) use ensure;
+
 #[derive(Default)]
 pub struct Oracle {
+    pub watch: Watch,
     passes: Vec<Pass>,
     /// By id.
     runs: Vec<RunNotes>,
@@ -47,12 +51,16 @@ pub struct Oracle {
 #[derive(Clone, Default)]
 pub struct Memory {
     pass: Option<usize>,
+    /// The name under which the last planned request made its runs.
+    name: String,
     runs: BTreeSet<usize>,
     triggers: Option<String>,
     /// By run and member, how often a start has tried it again.
     retries: BTreeMap<(usize, String), usize>,
     /// A pause or new triggers have begun the count afresh, so the next try is a first one.
     is_answered: bool,
+    /// The request of the configuration waits behind that of the pass.
+    is_queued: bool,
 }
 
 /// One request, from the commit that made it.
@@ -63,6 +71,7 @@ struct Pass {
     hidden: Option<String>,
     stages: Strategy,
     is_revert: bool,
+    admits_newcomers: bool,
     /// By hop.
     passed_gates: BTreeSet<(Option<u8>, String)>,
     upgraded: BTreeSet<(Option<u8>, usize)>,
@@ -77,7 +86,7 @@ struct RunNotes {
     upgrade: String,
     /// What the provider answers for. `None` while a person's start has it moving.
     promise: Option<Promise>,
-    /// The pass's stop before a person resumed it, until it begins an upgrade or is seen moving.
+    /// The pass's stop before it was resumed, until it begins an upgrade or is seen moving.
     stop_before_resume: Option<Option<(usize, usize)>>,
     was_ever_ours: bool,
 }
@@ -96,6 +105,8 @@ pub struct Shown {
     hidden: Option<String>,
     blocked: BTreeSet<String>,
     unfit: BTreeSet<String>,
+    locked: BTreeSet<String>,
+    had_moving_run: bool,
     clock: usize,
 }
 
@@ -106,16 +117,29 @@ impl Oracle {
             (name.clone(), (it.assignment.clone(), hops.collect()))
         });
         let (roster, hidden) = (service.members.clone(), hidden.clone());
-        let blocked = contract.left_out.iter().filter(|it| matches!(it.1, Cause::Blocked(_)));
+        let blocked = contract.left_out.iter().filter(|it| matches!(it.1.cause, Cause::Blocked(_)));
         let blocked = blocked.map(|it| it.0.clone()).collect();
         let unfit = unfit(service, &roster);
-        Shown { members: members.collect(), roster, hidden, blocked, unfit, clock: self.clock }
+        let locked = roster.iter().filter(|it| service.clusters[it.1.0].is_locked);
+        let locked = locked.map(|it| it.0.clone()).collect();
+        let had_moving_run = service.existing().any(|id| service.runs[id].state.is_moving());
+        Shown {
+            members: members.collect(),
+            roster,
+            hidden,
+            blocked,
+            unfit,
+            locked,
+            had_moving_run,
+            clock: self.clock,
+        }
     }
 
     /// Whether anything could tell the provider that this run has started.
     fn has_trace(&self, id: usize, config: &Config, service: &Service) -> bool {
         let run = &service.runs[id];
-        let is_listed = !run.is_deleted && self.runs[id].upgrade == config.name;
+        let is_listed =
+            !run.is_deleted && [&config.name, &self.memory.name].contains(&&self.runs[id].upgrade);
         self.memory.runs.contains(&id) || (is_listed && run.state != RunState::NotStarted)
     }
 
@@ -124,12 +148,24 @@ impl Oracle {
         &mut self,
         commit: &Commit,
         planned: &Contract,
+        is_catch_up: bool,
         prior: Option<&State>,
         shown: Shown,
         service: &Service,
     ) -> Result<(), Breach> {
         let config = &commit.config;
         self.memory = prior.map(|it| it.memory.clone()).unwrap_or_default();
+        (self.memory.is_queued, self.watch) = (planned.queued.is_some(), Watch::default());
+        ensure!(
+            !self.memory.is_queued || shown.had_moving_run,
+            "A request is queued behind no run."
+        );
+        let earlier = self.memory.pass.filter(|_| is_catch_up).map(|it| &self.passes[it]);
+        ensure!(
+            earlier.is_none_or(|it| config.catches_up && !it.is_revert),
+            "Nothing asks for a further pass."
+        );
+        let upgraded = earlier.map(|it| it.upgraded.clone()).unwrap_or_default();
         self.served.retain(|key, _| config.approvals.iter().any(|it| it.key == *key));
         let traced = (0..self.runs.len()).filter(|id| self.has_trace(*id, config, service));
         let mut unrecorded: Vec<_> = traced.filter(|id| !self.memory.runs.contains(id)).collect();
@@ -142,11 +178,14 @@ impl Oracle {
         let request_of = |id: &usize| &self.passes[self.runs[*id].pass].request;
         let recorded = self.memory.pass.map(|pass| &self.passes[pass].request);
 
-        if let Some(request) = planned.request.as_ref().filter(|it| Some(*it) != recorded) {
+        if let Some(request) =
+            planned.request.as_ref().filter(|it| Some(*it) != recorded || is_catch_up)
+        {
             let last_run = unrecorded.last().filter(|id| request_of(id) != request);
             let last_run = last_run.and_then(|id| service.runs[*id].update.version);
             let last = recorded.and_then(|it| it.version).max(last_run);
-            let is_revert = request.version.zip(last).is_some_and(|(new, old)| new < old);
+            let is_revert =
+                !is_catch_up && request.version.zip(last).is_some_and(|(new, old)| new < old);
             let own =
                 unrecorded.iter().rfind(|id| request_of(id) == request).filter(|_| !is_revert);
             // The names of its runs are all that an import knows of a request.
@@ -171,6 +210,11 @@ impl Oracle {
                             || !self.memory.runs.iter().any(is_under_way),
                         "A new request ends one whose run is under way."
                     );
+                    let locked = shown.locked.iter().find(|it| shown.members.contains_key(*it));
+                    ensure!(
+                        locked.is_none() || planned.runs().next().is_some(),
+                        "The plan upgrades {locked:?}, which is locked."
+                    );
                     self.passes.push(Pass {
                         request: request.clone(),
                         // A paused apply starts nothing, so nothing holds it to its plan.
@@ -179,8 +223,9 @@ impl Oracle {
                         hidden: shown.hidden.clone(),
                         stages: service.strategy.clone(),
                         is_revert,
+                        admits_newcomers: config.catches_up,
                         passed_gates: BTreeSet::new(),
-                        upgraded: BTreeSet::new(),
+                        upgraded,
                         stop: None,
                         excused: Some(&shown.unfit | &unfit(service, &shown.roster))
                             .filter(|_| !is_repeat && !is_revert && planned.current().is_some()),
@@ -229,13 +274,15 @@ impl Oracle {
     /// What the state that an apply writes now knows.
     pub fn remember(&self, config: &Config, service: &Service) -> Memory {
         // A pause can land while its request is refused, and then it takes over no run.
-        let is_planned =
-            self.memory.pass.map(|it| &self.passes[it].request) == config.request.as_ref();
+        let is_planned = self.memory.is_queued
+            || self.memory.pass.map(|it| &self.passes[it].request) == config.request.as_ref();
         let knows = |id: &usize| {
             self.memory.runs.contains(id) || (is_planned && self.has_trace(*id, config, service))
         };
         let runs = (0..self.runs.len()).filter(knows);
+        let keeps_name = (self.memory.is_queued || !is_planned) && !self.memory.name.is_empty();
         Memory {
+            name: if keeps_name { &self.memory.name } else { &config.name }.clone(),
             runs: runs.collect(),
             triggers: Some(config.triggers.clone()),
             ..self.memory.clone()
@@ -314,7 +361,7 @@ impl Oracle {
         let pass = &self.passes[self.memory.pass.expect("a request")];
         ensure!(!config.is_paused && !config.is_import, "A pause or an import starts a run.");
         ensure!(
-            Some(&pass.request) == config.request.as_ref(),
+            Some(&pass.request) == config.request.as_ref() || self.memory.is_queued,
             "A run of another request is started."
         );
         ensure!(!pass.is_revert, "A revert starts a run.");
@@ -337,6 +384,7 @@ impl Oracle {
             ensure!(*count <= most, "{} is tried too often.", seat.member);
         }
         self.promise(id, config, service);
+        self.runs[id].stop_before_resume = (run.state == RunState::Stopped).then_some(None);
         Ok(())
     }
 
@@ -354,8 +402,12 @@ impl Oracle {
             let name = &stage.own.name;
             let own =
                 || pass.roster.iter().filter(|it| stage_of(&pass.stages, it.1.1) == Some(name));
+            let is_newcomer =
+                |it: &Seat| it.stage == *name && (is_ahead(&it) || it.state == RunState::Completed);
             ensure!(
-                own().next().is_none() || !own().all(|it| self.shown.blocked.contains(it.0)),
+                own().next().is_none()
+                    || !own().all(|it| self.shown.blocked.contains(it.0))
+                    || (pass.admits_newcomers && run.seats.iter().any(is_newcomer)),
                 "A run goes past the stage {name}, which has proved nothing."
             );
             let is_next =
@@ -384,30 +436,65 @@ impl Oracle {
     pub fn judge_approval(
         &mut self,
         id: usize,
-        gate: usize,
+        index: usize,
+        opener: &Opener,
         config: &Config,
         service: &Service,
     ) -> Result<(), Breach> {
         let (run, pass) = (&service.runs[id], self.memory.pass.expect("a request"));
-        let (gate, own) = (&run.gates[gate].name, &self.passes[pass]);
+        let (gate, own) = (&run.gates[index].name, &self.passes[pass]);
         ensure!(!config.is_paused && !config.is_import, "A pause or an import approves a gate.");
         if !own.passed_gates.contains(&(run.minor, identity(gate))) {
             let target = own.request.target(run.update.version);
-            let mut blocks = config.approvals.iter();
-            let block = blocks.find(|it| {
-                it.target == target
-                    && it.item.display_name.as_deref().map(identity) == Some(identity(gate))
+            let is_it =
+                |it: &GateAddress| it.display_name.as_deref().map(identity) == Some(identity(gate));
+            let blocks = config.approvals.iter().filter(|it| {
+                is_it(&it.item)
+                    && (it.target == target
+                        || (it.all_hops && it.target == own.request.last_target()))
             });
-            let block = block.ok_or_else(|| format!("Nothing approves the gate {gate}."))?;
-            let earlier = self.served.get(&block.key).filter(|it| self.runs[**it].pass != pass);
-            let earlier = earlier.filter(|it| self.has_trace(**it, config, service));
-            ensure!(earlier.is_none(), "The approval of {gate} has served an earlier request.");
-            self.served.insert(block.key.clone(), id);
+            let has_served = |key: &String| {
+                let earlier = self.served.get(key).filter(|it| self.runs[**it].pass != pass);
+                earlier.is_some_and(|it| self.has_trace(*it, config, service))
+            };
+            if *opener == Opener::HealthCheck {
+                ensure!(
+                    config.health_checks.iter().any(|it| is_it(&it.gate)),
+                    "No check is on {gate}."
+                );
+                self.watch.judge_opening(gate, &self.upgraded_before(run, index, own))?;
+            } else {
+                let keys: Vec<_> = blocks.map(|it| &it.key).collect();
+                ensure!(!keys.is_empty(), "Nothing approves the gate {gate}.");
+                let fresh = keys.into_iter().find(|it| !has_served(it));
+                let key = fresh.ok_or_else(|| {
+                    format!("The approval of {gate} has served an earlier request.")
+                })?;
+                self.served.insert(key.clone(), id);
+            }
         }
         if run.state.is_moving() {
             self.promise(id, config, service);
         }
         Ok(())
+    }
+
+    /// The clusters that a run has upgraded in its pass before a gate, with the end of each
+    /// upgrade.
+    fn upgraded_before(&self, run: &Run, gate: usize, pass: &Pass) -> Vec<(usize, i64)> {
+        let at = &run.gates[gate].position;
+        let index = |name: &str| run.strategy.stages.iter().position(|it| it.own.name == name);
+        let before = run.seats.iter().filter(|it| {
+            let is_planned = |shown: &(Assignment, Vec<_>)| {
+                shown.0.cluster == cluster_id(it.cluster) && shown.1.contains(&run.update.version)
+            };
+            it.state == RunState::Completed
+                && (index(&it.stage) < index(&at.stage)
+                    || (it.stage == at.stage && at.timing == Timing::After))
+                && self.shown.members.get(&it.member).is_some_and(is_planned)
+                && pass.excused.as_ref().is_some_and(|all| !all.contains(&it.member))
+        });
+        before.map(|it| (it.cluster, it.times[1].expect("an end"))).collect()
     }
 
     pub fn judge(&mut self, fact: Fact, service: &Service) -> Result<(), Breach> {
@@ -444,6 +531,10 @@ impl Oracle {
                 self.runs[id].promise = None;
                 let stop = self.pass_of(id).stop.take();
                 self.runs[id].stop_before_resume = (from == RunState::Stopped).then_some(stop);
+                // To start a run that a killed job has left is to let its request go on.
+                let request = self.pass_of(id).request.clone();
+                let same = self.passes.iter_mut().filter(|it| it.request == request);
+                same.filter(|_| from == RunState::NotStarted).for_each(|it| it.stop = None);
                 self.passes.iter_mut().for_each(|pass| pass.excused = None);
             }
             Fact::DeletedByPerson(id) => self.pass_of(id).excused = None,
@@ -468,7 +559,7 @@ impl Oracle {
         ensure!(promise.members.get(name) == Some(&assignment), "No plan showed this of {name}.");
         let is_first_plans = pass.roster.get(name) == Some(&(seat.cluster, seat.group));
         ensure!(
-            is_first_plans || pass.hidden.as_ref() == Some(name),
+            is_first_plans || pass.admits_newcomers || pass.hidden.as_ref() == Some(name),
             "{name} came after the request."
         );
         ensure!(
@@ -484,9 +575,7 @@ impl Oracle {
             let has_nobody = (at.group.is_some() || at.timing == Timing::Before)
                 && pass.stages.each_gate().any(|(own, _)| own == at)
                 && !run.seats.iter().any(|it| it.is_within(&at));
-            let mut own = run.gates.iter().filter(|it| identity(&it.name) == identity(gate));
-            let is_passed = pass.passed_gates.contains(&(run.minor, identity(gate)))
-                || own.any(|it| it.state == RunState::Completed);
+            let is_passed = pass.passed_gates.contains(&(run.minor, identity(gate)));
             ensure!(is_passed || has_nobody, "{name} starts while the gate {gate} is shut.");
         }
 
@@ -526,6 +615,17 @@ impl Oracle {
                 service.existing().filter(is_own).find(|id| service.runs[*id].state.is_moving());
             ensure!(moving.is_none(), "A pause, a revert or a destroy leaves a run moving.");
         }
+        let own = contract
+            .current_run()
+            .and_then(|it| service.find(&it.name))
+            .map(|id| &service.runs[id]);
+        let goes_on = own.is_some_and(|it| it.state == RunState::Running);
+        let has_left =
+            matches!(step, Step::Done(Rest::Running | Rest::Frozen(_))) && !config.is_import;
+        ensure!(
+            !(goes_on && has_left && watch::is_freeze_near(config, service)),
+            "A run goes on into a freeze."
+        );
         let pass = pass.filter(|_| *step == Step::Done(Rest::Completed));
         let Some((pass, excused)) = pass.and_then(|it| Some((it, it.excused.as_ref()?))) else {
             return Ok(());
@@ -552,7 +652,12 @@ fn unfit(service: &Service, roster: &Roster) -> BTreeSet<String> {
     let is_fit = |name: &String| {
         let seen = roster.get(name).filter(|seen| service.members.get(name) == Some(seen));
         seen.map(|seen| &service.clusters[seen.0]).is_some_and(|it| {
-            !(it.is_off || it.is_deleted || it.is_broken || it.has_failed || it.is_upgrading)
+            !(it.is_off
+                || it.is_locked
+                || it.is_deleted
+                || it.is_broken
+                || it.has_failed
+                || it.is_upgrading)
         })
     };
     roster.keys().chain(service.members.keys()).filter(|name| !is_fit(name)).cloned().collect()

@@ -1,7 +1,8 @@
 //! The CLI and the provider around the engine: a refresh, a plan, a second plan, and the executor.
 
+use jiff::SignedDuration;
 use model_test::fleet::engine::{
-    self, Baseline, Config, Contract, Plan, Refusal, Rest, Snapshot, Step, next,
+    self, Baseline, Config, Contract, Finding, Freeze, Plan, Refusal, Rest, Snapshot, Step, next,
 };
 use model_test::fleet::run::{GateAddress, State as RunState};
 
@@ -10,6 +11,7 @@ use crate::commit::{Commit, version};
 use crate::history::{Edit, Event, Fault, Job, Setting, Sight};
 use crate::oracle::{Breach, Memory, Oracle, Shown};
 use crate::service::{Service, TICK_SECONDS, member_name};
+use crate::watch;
 
 /// No apply of so small a fleet needs as many steps.
 const MOST_STEPS: usize = 600;
@@ -38,7 +40,7 @@ struct Saved {
     hidden: Option<String>,
     plan: Plan,
     shown: Shown,
-    run_changes: usize,
+    unrecorded_changes: (usize, usize),
 }
 
 #[derive(Debug)]
@@ -78,6 +80,12 @@ impl Pipeline {
 
     pub fn edit(&mut self, edit: &Edit) {
         self.commit.edit(edit);
+        if let Edit::Freeze(after, length) = edit {
+            let [start, end] =
+                [*after, after + length].map(|it| time(self.service.now + it * TICK_SECONDS));
+            self.commit.config.freezes =
+                vec![Freeze { start, end, lead: SignedDuration::from_secs(2 * TICK_SECONDS) }];
+        }
         let newest = self.service.existing().next();
         if let (Edit::ApproveOpenGates, Some(id)) = (edit, newest) {
             self.approve_open_gates(id);
@@ -86,7 +94,10 @@ impl Pipeline {
 
     pub fn approve_open_gates(&mut self, id: usize) {
         let run = &self.service.runs[id];
-        let target = self.commit.request().target(run.minor.map(version));
+        // A plan prints the block for the request that the run is of.
+        let contract = self.state.as_ref().map(|it| &it.contract).filter(|it| it.queued.is_some());
+        let request = contract.and_then(|it| it.request.clone()).unwrap_or(self.commit.request());
+        let target = request.target(run.minor.map(version));
         for gate in run.gates.iter().filter(|it| it.state == RunState::Pending) {
             let (position, display_name) = (gate.position.clone(), Some(gate.name.clone()));
             self.commit.approve(&target, GateAddress { position, display_name });
@@ -157,7 +168,7 @@ impl Pipeline {
     fn read(&self, contract: &Contract, config: &Config) -> Snapshot {
         let mut snapshot = Snapshot::default();
         self.read_runs(contract, config, &mut snapshot);
-        (snapshot.fleet, snapshot.is_fresh) = (Some(self.service.read_fleet()), true);
+        snapshot.renew(self.service.read_fleet());
         snapshot
     }
 
@@ -189,7 +200,14 @@ impl Pipeline {
         }
         Ok(plan.map(|plan| {
             let shown = self.oracle.show(&plan.contract, &hidden, &self.service);
-            Saved { commit, prior, hidden, plan, shown, run_changes: self.service.run_changes() }
+            Saved {
+                commit,
+                prior,
+                hidden,
+                plan,
+                shown,
+                unrecorded_changes: self.service.unrecorded_changes(),
+            }
         }))
     }
 
@@ -204,6 +222,7 @@ impl Pipeline {
         let earlier = prior.as_ref().map(|(state, _)| state.contract.clone());
         let mut snapshot = self.read(earlier.as_ref().unwrap_or(&Contract::default()), &config);
         snapshot.fleet.iter_mut().for_each(|fleet| fleet.strategy = Some(commit.stages()));
+        snapshot.fleet.iter_mut().for_each(|fleet| self.service.preflight(fleet));
         snapshot.baseline = prior.as_ref().map(|(_, baseline)| baseline.clone());
         // The same plan writes the stages.
         snapshot.baseline.iter_mut().for_each(|it| it.strategy = None);
@@ -212,22 +231,23 @@ impl Pipeline {
     }
 
     fn apply(&mut self, saved: Saved, job: &Job) -> Result<Outcome, Breach> {
-        let Saved { commit, prior, hidden, plan: first, shown, run_changes } = saved;
+        let Saved { commit, prior, hidden, plan: first, shown, unrecorded_changes } = saved;
         self.service.strategy = commit.stages();
         let reveal = |it: &mut Snapshot| {
             it.fleet.iter_mut().for_each(|it| it.changing.extend(hidden.clone()))
         };
-        let Plan { mut contract, is_new, .. } = match self.engine_plan(&commit, &prior, reveal) {
-            Ok(second) => second,
-            Err(refusal) => return Ok(Outcome::Refused(refusal)),
-        };
+        let Plan { mut contract, is_new, findings, .. } =
+            match self.engine_plan(&commit, &prior, reveal) {
+                Ok(second) => second,
+                Err(refusal) => return Ok(Outcome::Refused(refusal)),
+            };
         // The digest is the planned value of `scope`.
         let is_pinned = (first.is_new || is_new) && !commit.config.is_paused;
         if is_pinned && (first.is_new != is_new || first.contract.digest() != contract.digest()) {
             // With a state that knows its runs, the provider can say how the members have changed.
             return match prior.is_some()
                 && !first.is_recovered
-                && run_changes == self.service.run_changes()
+                && unrecorded_changes == self.service.unrecorded_changes()
             {
                 true => Err("An outdated plan is left for the CLI to refuse.".into()),
                 false => Ok(Outcome::Inconsistent),
@@ -235,7 +255,15 @@ impl Pipeline {
         }
         let prior = prior.map(|(state, _)| state);
         let is_import = prior.as_ref().is_some_and(|it| it.is_import);
-        self.oracle.begin_apply(&commit, &contract, prior.as_ref(), shown, &self.service)?;
+        let is_catch_up = findings.contains(&Finding::CatchUp);
+        self.oracle.begin_apply(
+            &commit,
+            &contract,
+            is_catch_up,
+            prior.as_ref(),
+            shown,
+            &self.service,
+        )?;
         let config = Config { is_import, ..commit.config.clone() };
         let outcome = self.execute(&mut contract, config, job)?;
         if !matches!((&outcome, job.fault), (Outcome::Cut, Some((_, Fault::Killed)))) {
@@ -266,7 +294,9 @@ impl Pipeline {
         for count in 0..MOST_STEPS {
             contract.observe(&config, &snapshot);
             self.oracle.judge_progress(contract, &self.service)?;
-            let step = next(contract, &config, &snapshot, time(self.service.now));
+            let now = time(self.service.now);
+            let step = next(contract, &config, &snapshot, now);
+            watch::judge_step(&step, &config, now)?;
             self.tell(|| format!("  {step:?}"));
             if let Some((_, event)) = job.meanwhile.as_ref().filter(|(at, _)| *at == count) {
                 self.tell(|| format!("  meanwhile: {event:?}"));
@@ -297,12 +327,20 @@ impl Pipeline {
                 }
                 Step::Read => {
                     self.read_runs(contract, &config, &mut snapshot);
-                    (snapshot.fleet, snapshot.is_fresh) = (Some(self.service.read_fleet()), true);
+                    snapshot.renew(self.service.read_fleet());
                     self.oracle.note_read(&self.service);
                     is_undisturbed = true;
                 }
+                Step::Measure(probes) => {
+                    for probe in probes {
+                        let reading = self.service.measure(&probe.window);
+                        snapshot.note_reading(probe, contract.continued(&probe.check, reading));
+                    }
+                    self.oracle.watch.note_measure(&self.service);
+                }
                 Step::Drop(_) => {}
-                Step::Wait(name, _) => {
+                Step::Wait(name, end) => {
+                    self.oracle.watch.note_wait(*end, &config, now)?;
                     self.oracle.vouch(contract, &config, &self.service, is_undisturbed);
                     self.happen(&Event::Tick)?;
                     snapshot.is_fresh = false;
@@ -348,10 +386,10 @@ impl Pipeline {
                     service.start(id)
                 }
             }
-            (Step::Approve(_, gate), Some(id)) => {
+            (Step::Approve(_, gate, opener), Some(id)) => {
                 let index = gate.id.as_ref().and_then(|it| it.rsplit('/').next()?.parse().ok());
                 let index = index.expect("a gate's id");
-                oracle.judge_approval(id, index, config, service)?;
+                oracle.judge_approval(id, index, opener, config, service)?;
                 service.approve(id, index)
             }
             _ => false,

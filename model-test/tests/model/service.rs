@@ -26,6 +26,7 @@ pub struct Service {
     pub runs: Vec<Run>,
     /// What has happened since the oracle last looked.
     pub facts: Vec<Fact>,
+    pub has_outage: bool,
     readings: Readings,
 }
 
@@ -43,6 +44,9 @@ pub struct Cluster {
     pub is_broken: bool,
     pub is_off: bool,
     pub is_deleted: bool,
+    pub is_locked: bool,
+    /// When each alert fired, and when it cleared.
+    pub alerts: Vec<(i64, Option<i64>)>,
 }
 
 pub struct Run {
@@ -101,8 +105,16 @@ pub enum Fact {
 impl Service {
     pub fn new(setting: &Setting, strategy: Strategy) -> Self {
         let (clusters, members, runs, facts) = Default::default();
-        let mut new =
-            Self { now: 0, clusters, members, strategy, runs, facts, readings: setting.readings };
+        let mut new = Self {
+            now: 0,
+            clusters,
+            members,
+            strategy,
+            runs,
+            facts,
+            has_outage: false,
+            readings: setting.readings,
+        };
         for (member, minor) in setting.minors.iter().enumerate() {
             new.happen(&Event::Join(member, *minor));
         }
@@ -119,14 +131,23 @@ impl Service {
         (0..self.runs.len()).rev().filter(|id| !self.runs[*id].is_deleted)
     }
 
-    /// It grows with each change to any run.
-    pub fn run_changes(&self) -> usize {
-        self.runs.iter().map(|run| 1 + run.etag + usize::from(run.is_deleted)).sum()
+    /// It moves with each change to a run or a lock, of which a refresh keeps no record.
+    pub fn unrecorded_changes(&self) -> (usize, usize) {
+        let runs = self.runs.iter().map(|run| 1 + run.etag + usize::from(run.is_deleted));
+        (runs.sum(), self.clusters.iter().filter(|it| it.is_locked).count())
     }
 
     pub fn happen(&mut self, event: &Event) {
         match *event {
             Event::Tick => self.tick(),
+            Event::Outage => self.has_outage ^= true,
+            Event::Alert(member) => {
+                let Some(&(cluster, _)) = self.members.get(&member_name(member)) else { return };
+                match self.clusters[cluster].alerts.last_mut() {
+                    Some((_, cleared @ None)) => *cleared = Some(self.now),
+                    _ => self.clusters[cluster].alerts.push((self.now, None)),
+                }
+            }
             Event::Stop(nth)
             | Event::Start(nth)
             | Event::Approve(nth)
@@ -142,6 +163,7 @@ impl Service {
             | Event::Break(member)
             | Event::Mend(member)
             | Event::SwitchOff(member)
+            | Event::Lock(member)
             | Event::DeleteCluster(member) => self.disturb(member, event),
         }
     }
@@ -187,9 +209,8 @@ impl Service {
             (Event::Leave(_), _) => _ = self.members.remove(&name),
             (Event::Move(_, group), Some(it)) => it.1 = GROUPS[*group],
             (Event::Break(_), Some(it)) => self.clusters[it.0].is_broken = true,
-            (Event::Mend(_), Some(it)) => {
-                (self.clusters[it.0].is_broken, self.clusters[it.0].is_off) = (false, false);
-            }
+            (Event::Mend(_), Some(it)) => self.clusters[it.0].mend(),
+            (Event::Lock(_), Some(it)) => self.clusters[it.0].is_locked = true,
             (Event::SwitchOff(_), Some(it)) => {
                 self.clusters[it.0].is_off |= !self.clusters[it.0].is_upgrading;
             }
@@ -396,13 +417,20 @@ impl Service {
             return;
         }
         let (from, to) = (cluster.shown, run.minor.unwrap_or(cluster.shown));
-        let is_fit = !cluster.is_deleted && !cluster.is_off && !cluster.is_upgrading;
+        let is_fit =
+            !cluster.is_deleted && !cluster.is_off && !cluster.is_locked && !cluster.is_upgrading;
         seat.is_refused = !is_fit || !(from..=from + 1).contains(&to);
         (seat.state, seat.times) = (State::Running, [Some(self.now), None]);
         if !seat.is_refused {
             (cluster.shown, cluster.is_upgrading) = (to, true);
         }
         self.facts.push(Fact::Began(id, seat.clone(), from));
+    }
+}
+
+impl Cluster {
+    pub fn mend(&mut self) {
+        (self.is_broken, self.is_off, self.is_locked) = (false, false, false);
     }
 }
 

@@ -22,6 +22,10 @@ impl ClusterId {
         self.0.split('/').collect::<Vec<_>>().try_into().ok()
     }
 
+    pub fn subscription(&self) -> &str {
+        self.0.split('/').next().unwrap_or_default()
+    }
+
     pub fn name(&self) -> &str {
         self.0.rsplit('/').next().unwrap_or_default()
     }

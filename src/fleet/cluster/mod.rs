@@ -2,10 +2,12 @@
 
 mod history;
 mod id;
+mod limits;
 mod member_name;
 mod offer;
 pub mod readiness;
 mod route;
+mod surge;
 #[cfg(test)]
 mod tests;
 
@@ -18,6 +20,7 @@ pub use id::ClusterId;
 pub use member_name::member_name;
 pub use offer::{Offer, Region, Support, Upgrade, offered_upgrades};
 pub use route::{Hop, NotOffered, Route};
+pub use surge::Surge;
 
 use super::Version;
 
@@ -39,6 +42,12 @@ pub struct Cluster {
     pub upgrade_channel: Option<String>,
     /// With node auto-provisioning, Fleet Manager can upgrade only the control plane.
     pub auto_provisions_nodes: bool,
+    /// An AKS Automatic cluster has both of those, and can turn neither off.
+    pub is_automatic: bool,
+    /// In lower case.
+    pub node_resource_group: Option<String>,
+    /// How many nodes its pod range has room for, if that sets a limit.
+    pub pod_ranges: Option<u64>,
     pub node_pools: Vec<NodePool>,
 }
 
@@ -48,6 +57,9 @@ pub struct NodePool {
     pub name: String,
     pub version: Option<Version>,
     pub node_image: Option<String>,
+    /// Its `osSKU`.
+    pub system: Option<String>,
+    pub surge: Surge,
     pub provisioning: Provisioning,
 }
 
@@ -84,6 +96,7 @@ impl Cluster {
     pub fn from_arm(cluster: &Value) -> Self {
         let properties = &cluster["properties"];
         let location = cluster["location"].as_str().unwrap_or_default().to_lowercase();
+        let network = &properties["networkProfile"];
         let channel = &properties["autoUpgradeProfile"]["upgradeChannel"];
         Self {
             location: location.chars().filter(char::is_ascii_alphanumeric).collect(),
@@ -94,7 +107,12 @@ impl Cluster {
             plan: SupportPlan::parse(&properties["supportPlan"]).unwrap_or_default(),
             upgrade_channel: text(channel).filter(|_| !is(channel, "none")),
             auto_provisions_nodes: is(&properties["nodeProvisioningProfile"]["mode"], "Auto"),
-            node_pools: items(&properties["agentPoolProfiles"]).map(NodePool::from_arm).collect(),
+            is_automatic: is(&cluster["sku"]["name"], "Automatic"),
+            node_resource_group: text(&properties["nodeResourceGroup"]).map(|it| it.to_lowercase()),
+            pod_ranges: surge::pod_ranges(network),
+            node_pools: items(&properties["agentPoolProfiles"])
+                .map(|it| NodePool::from_arm(it, network))
+                .collect(),
         }
     }
 
@@ -156,12 +174,18 @@ fn image_date(image: &str) -> Option<u64> {
 }
 
 impl NodePool {
-    fn from_arm(pool: &Value) -> Self {
+    fn from_arm(pool: &Value, network: &Value) -> Self {
+        let node_image = text(&pool["nodeImageVersion"]);
+        // An older Windows pool may name its system only in its image.
+        let in_image =
+            node_image.as_deref().and_then(|it| it.strip_prefix("AKSWindows-")?.get(..4));
         Self {
+            system: text(&pool["osSKU"]).or(in_image.map(|year| format!("Windows{year}"))),
+            surge: Surge::from_arm(pool, network),
             name: text(&pool["name"]).unwrap_or_default(),
             version: version(&pool["currentOrchestratorVersion"])
                 .or_else(|| version(&pool["orchestratorVersion"])),
-            node_image: text(&pool["nodeImageVersion"]),
+            node_image,
             provisioning: Provisioning::of(pool),
         }
     }

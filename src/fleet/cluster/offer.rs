@@ -24,6 +24,15 @@ pub struct Offer {
     pub region: Result<Arc<Region>, String>,
 }
 
+impl Offer {
+    /// The upgrades that the cluster's support plan lets it take.
+    pub fn upgrades_for(&self, cluster: &Cluster) -> Result<Vec<Upgrade>, &String> {
+        let allows =
+            |it: &&Upgrade| self.region.iter().all(|region| region.allows(cluster, it.version));
+        Ok(self.upgrades.as_ref()?.iter().filter(allows).copied().collect())
+    }
+}
+
 /// The versions that AKS has in one region.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Region {
@@ -116,9 +125,9 @@ impl Region {
     /// The upgrades from a patch that the region lists, for a cluster on `plan`. Only long-term
     /// support may skip a minor version.
     pub(super) fn upgrades(&self, from: Version, plan: SupportPlan) -> Option<Vec<Upgrade>> {
-        let is_allowed = |to: &&Version| match plan {
-            SupportPlan::LongTerm => self.has_plan(**to, plan),
-            SupportPlan::Community => to.without_patch() <= from.next_minor(),
+        let is_allowed = |to: &&Version| {
+            self.has_plan(**to, plan)
+                && (plan == SupportPlan::LongTerm || to.without_patch() <= self.furthest(from))
         };
         let upgrade = |&version: &Version| {
             let minor = self.minors.get(&version.without_patch());
@@ -128,6 +137,24 @@ impl Region {
         let mut upgrades: Vec<_> = later.filter(is_allowed).map(upgrade).collect();
         upgrades.sort();
         Some(upgrades)
+    }
+
+    /// Without long-term support a cluster goes to the next minor version or, if that is out of
+    /// support too, to the oldest that is not.
+    fn furthest(&self, from: Version) -> Version {
+        let mut supported =
+            self.minors.iter().filter(|it| it.1.plans.contains(&SupportPlan::Community));
+        supported.next().map_or(from, |it| *it.0).max(from.next_minor())
+    }
+
+    /// Whether a cluster may take an upgrade of its own profile, which lists those of every plan.
+    pub(super) fn allows(&self, cluster: &Cluster, to: Version) -> bool {
+        let lacks_plan = |version: Version| {
+            self.minors.contains_key(&version.without_patch())
+                && !self.has_plan(version, cluster.plan)
+        };
+        let too_far = |from: Version| lacks_plan(from) && to.without_patch() > self.furthest(from);
+        !lacks_plan(to) && !cluster.version.is_some_and(too_far)
     }
 
     pub(super) fn has_plan(&self, version: Version, plan: SupportPlan) -> bool {

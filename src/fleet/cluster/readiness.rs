@@ -4,6 +4,9 @@ use super::route::listed;
 use super::{Cluster, NodePool, Offer, Power, Provisioning, Route};
 use crate::fleet::Version;
 
+/// Runs for its nodes are refused, and so are those for its control plane alone.
+pub const AUTOMATIC: &str = "it is an AKS Automatic cluster, which only its own channel upgrades";
+
 /// Something to know before an upgrade.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {
@@ -27,10 +30,19 @@ pub enum Code {
     AutoUpgradeChannel,
     NodeAutoProvisioning,
     ArcCluster,
+    Automatic,
+    OutdatedSystem,
+    DoubtfulSystem,
+    Locked,
+    MayBeLocked,
+    QuotaExceeded,
+    QuotaLow,
+    SubnetFull,
+    SubnetLow,
 }
 
 impl Code {
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 22] = [
         Self::Stopped,
         Self::Busy,
         Self::Failed,
@@ -44,6 +56,15 @@ impl Code {
         Self::AutoUpgradeChannel,
         Self::NodeAutoProvisioning,
         Self::ArcCluster,
+        Self::Automatic,
+        Self::OutdatedSystem,
+        Self::DoubtfulSystem,
+        Self::Locked,
+        Self::MayBeLocked,
+        Self::QuotaExceeded,
+        Self::QuotaLow,
+        Self::SubnetFull,
+        Self::SubnetLow,
     ];
 
     /// The name that configurations test for. It never changes.
@@ -62,16 +83,26 @@ impl Code {
             Self::AutoUpgradeChannel => "auto_upgrade_channel",
             Self::NodeAutoProvisioning => "node_auto_provisioning",
             Self::ArcCluster => "arc_cluster",
+            Self::Automatic => "automatic_cluster",
+            Self::OutdatedSystem => "outdated_os",
+            Self::DoubtfulSystem => "os_not_listed",
+            Self::Locked => "locked",
+            Self::MayBeLocked => "may_be_locked",
+            Self::QuotaExceeded => "quota_exceeded",
+            Self::QuotaLow => "quota_low",
+            Self::SubnetFull => "subnet_full",
+            Self::SubnetLow => "subnet_low",
         }
     }
 
     /// Whether a cluster with such a finding cannot be called ready.
     pub fn blocks(self) -> bool {
-        use Code::{Busy, Downgrade, Failed, Stopped, Unreadable, VersionNotOffered};
+        use Code::*;
         matches!(self, Stopped | Busy | Failed | VersionNotOffered | Downgrade | Unreadable)
+            || matches!(self, Automatic | OutdatedSystem | Locked | QuotaExceeded | SubnetFull)
     }
 
-    fn found(self, message: impl Into<String>) -> Finding {
+    pub fn found(self, message: impl Into<String>) -> Finding {
         Finding { code: self, message: message.into() }
     }
 }
@@ -80,6 +111,13 @@ impl Finding {
     /// The finding for a member that is an Arc-enabled cluster.
     pub fn arc_cluster() -> Self {
         Code::ArcCluster.found("It is an Arc-enabled cluster, and update runs leave those out.")
+    }
+
+    /// The finding whose message is a clause, with a sentence in its place.
+    pub fn in_a_sentence(mut self) -> Self {
+        self.message.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
+        self.message.push('.');
+        self
     }
 
     /// The finding for a cluster that could not be read, for the given reason.
@@ -93,7 +131,14 @@ impl Finding {
 pub fn findings(cluster: &Cluster, offer: Option<&Offer>, target: Version) -> Vec<Finding> {
     let reach = reach(cluster, offer, target);
     let found = [power(cluster), activity(cluster), reach, channel(cluster), own_nodes(cluster)];
-    found.into_iter().flatten().collect()
+    let systems = [
+        cluster.outdated_system(target).map(|it| Code::OutdatedSystem.found(it)),
+        cluster.doubtful_system(target).map(|it| Code::DoubtfulSystem.found(it)),
+    ];
+    let systems = systems.into_iter().flatten().filter(|_| cluster.is_behind(target));
+    let found = found.into_iter().flatten().chain(systems.map(Finding::in_a_sentence));
+    // No run need touch one that has got there by itself.
+    found.filter(|it| it.code != Code::Automatic || cluster.is_behind(target)).collect()
 }
 
 /// The finding for a cluster that is not running.
@@ -136,7 +181,7 @@ fn reach(cluster: &Cluster, offer: Option<&Offer>, target: Version) -> Option<Fi
     let Some(current) = cluster.version else {
         return Some(Finding::unreadable("AKS reported no Kubernetes version for it."));
     };
-    let offered = offer.and_then(|offer| offer.upgrades.as_ref().ok());
+    let offered = offer.and_then(|offer| offer.upgrades_for(cluster).ok());
     Some(match cluster.route(offer, target) {
         Route::AtTarget => Code::AlreadyAtTarget.found(format!("It already runs {current}.")),
         Route::PoolsBehind(pools) => Code::NodePoolsBehind.found(format!(
@@ -157,7 +202,7 @@ fn reach(cluster: &Cluster, offer: Option<&Offer>, target: Version) -> Option<Fi
         Route::Unknown(why) if offered.is_none() => Code::Unreadable.found(why),
         _ => Code::VersionNotOffered.found(format!(
             "It runs {current}, and cannot go straight to {target}. AKS offers it {}.",
-            listed(offered.map_or(&[], Vec::as_slice))
+            listed(&offered.unwrap_or_default())
         )),
     })
 }
@@ -172,6 +217,9 @@ fn channel(cluster: &Cluster) -> Option<Finding> {
 
 /// Does not block, since readiness is not told the kind of run, and one kind works.
 fn own_nodes(cluster: &Cluster) -> Option<Finding> {
+    if cluster.is_automatic {
+        return Some(Code::Automatic.found(AUTOMATIC).in_a_sentence());
+    }
     cluster.auto_provisions_nodes.then(|| {
         Code::NodeAutoProvisioning.found(
             "It uses node auto-provisioning, so Fleet Manager can upgrade only its control plane. \

@@ -67,8 +67,8 @@ impl Cluster {
     }
 
     fn route_up(&self, from: Version, offer: &Offer, target: Version) -> Route {
-        let offered = match &offer.upgrades {
-            Ok(upgrades) => upgrades.clone(),
+        let offered = match offer.upgrades_for(self) {
+            Ok(upgrades) => upgrades,
             Err(why) => {
                 let what = "The upgrades that AKS offers it";
                 return Route::Unknown(format!("{what} could not be read: {why}"));

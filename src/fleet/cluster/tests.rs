@@ -160,9 +160,13 @@ proptest! {
         let (minor, patch) = from.get(&patches);
         let mut at = parse(&format!("1.{minor}.{patch}"));
         let start = cluster(&at.to_string(), plan);
-        let between = (*minor..37).map(|minor| parse(&format!("1.{minor}")));
+        // Without long-term support, a cluster that is out of support goes to the oldest that is not.
+        let supported = patches.iter().map(|it| it.0).find(|it| *it >= community).unwrap_or(37);
+        let oldest = parse(&format!("1.{supported}"));
+        let between = (supported.max(*minor)..37).map(|minor| parse(&format!("1.{minor}")));
         let has_gap = between.filter(|it| *it < target).any(|it| region.newest(it).is_none());
-        let is_reachable = region.newest(target).is_some() && (plan == LongTerm || !has_gap);
+        let is_reachable = region.newest(target).is_some()
+            && (plan == LongTerm || (!has_gap && target.without_patch() >= oldest));
 
         match route(&start, &region, target) {
             Route::Hops(hops) => {
@@ -175,7 +179,8 @@ proptest! {
                     let next = hop.lands_on.version;
                     prop_assert_eq!(Some(next), region.newest(hop.target));
                     prop_assert!(at < next);
-                    prop_assert!(plan == LongTerm || next.without_patch() <= at.next_minor());
+                    let allowed = oldest..=oldest.max(at.next_minor());
+                    prop_assert!(plan == LongTerm || allowed.contains(&next.without_patch()));
                     at = next;
                 }
                 prop_assert_eq!(hops.last().map(|hop| hop.target), Some(target));

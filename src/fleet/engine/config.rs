@@ -1,6 +1,6 @@
 //! What a configuration asks of the engine.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use crate::fleet::digest;
 use crate::fleet::keyword::Keyword;
@@ -17,7 +17,10 @@ pub struct Config {
     pub image_selection: Option<String>,
     pub approvals: Vec<Block<GateAddress>>,
     pub skips: Vec<Block<Skip>>,
+    pub health_checks: Vec<HealthCheck>,
+    pub freezes: Vec<Freeze>,
     pub is_paused: bool,
+    pub catches_up: bool,
     /// Whether a blocked cluster is left out, and so is no error.
     pub skips_blocked: bool,
     pub allows_failed_members: bool,
@@ -71,20 +74,49 @@ pub struct Block<T> {
     /// What tells it from other blocks, from one commit to the next.
     pub key: String,
     pub item: T,
+    /// Whether it also counts for the earlier hops of the request that ends at its target.
+    pub all_hops: bool,
+    pub reference: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct HealthCheck {
+    /// Its place among the checks.
+    pub index: usize,
+    /// It changes with what the check reads.
+    pub key: String,
+    pub gate: GateAddress,
+    pub soak: SignedDuration,
+}
+
+/// A time in which no cluster starts.
+#[derive(Clone, Copy, Debug)]
+pub struct Freeze {
+    pub start: Timestamp,
+    pub end: Timestamp,
+    /// An apply that ends this shortly before the start may be the last, and so stops the run.
+    pub lead: SignedDuration,
 }
 
 impl Block<GateAddress> {
     pub fn approve(index: usize, target: &str, item: GateAddress) -> Self {
         let target = clean_target(target);
         let key = digest::of(&(&target, &item.position, &item.display_name), KEY_DIGITS);
-        Self { index, target, key, item }
+        Self { index, target, key, item, all_hops: false, reference: None }
     }
 }
 
 impl Block<Skip> {
     pub fn skip(index: usize, target: &str, item: Skip) -> Self {
         let target = clean_target(target);
-        Self { index, key: digest::of(&(&target, &item), KEY_DIGITS), target, item }
+        Self {
+            index,
+            key: digest::of(&(&target, &item), KEY_DIGITS),
+            target,
+            item,
+            all_hops: false,
+            reference: None,
+        }
     }
 }
 

@@ -6,12 +6,18 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::approval::Approvals;
+use super::config::{Block, Config};
 use crate::fleet::cluster::ClusterId;
+use crate::fleet::health_check::Reading;
 use crate::fleet::json::is_default;
 use crate::fleet::rollout::{GateRule, Place, Position, Strategy};
 use crate::fleet::run::{ClusterUpdate, GateAddress, Run, RunMember, Skip, State};
 use crate::fleet::upgrade::{Blocker, Request, clean_target};
 use crate::fleet::{Version, digest};
+
+/// Enough to tell a thousand clusters apart.
+const CLUSTER_DIGITS: usize = 10;
 
 /// The default promises nothing, and remembers nothing.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
@@ -21,13 +27,23 @@ pub struct Contract {
     pub name: String,
     /// `None` before the first request, and for a run that something else has written.
     pub request: Option<Request>,
+    /// A later request, which waits until this one's run is no longer under way.
+    #[serde(default)]
+    pub queued: Option<Request>,
+    /// The configuration has gone back to the request, which therefore upgrades nothing.
+    #[serde(default)]
+    pub(super) is_revert: bool,
     /// The stages as the plan showed them. Each run of the request is written with these.
     pub strategy: Strategy,
     /// The only clusters that are upgraded, by their members' names.
     pub members: BTreeMap<String, Participant>,
     pub hops: Vec<Hop>,
     /// The members that needed the upgrade, or may have, and do not get it.
-    pub left_out: BTreeMap<String, Cause>,
+    pub left_out: BTreeMap<String, LeftOut>,
+    /// Digests of the clusters that needed nothing, that a person left out, or that an earlier pass
+    /// has dealt with. No further pass of the request takes those.
+    #[serde(default)]
+    pub(super) settled: BTreeSet<String>,
     /// The members that the plan could not name. The next plan takes them in.
     pub deferred: BTreeSet<String>,
     /// The stages that have a blocked or deferred member, and those with one that needed nothing.
@@ -69,6 +85,16 @@ pub struct Participant {
     /// Why it makes no more of them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dropped: Option<Cause>,
+    /// When it made the last of them, or was first seen to have.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub completed_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct LeftOut {
+    pub cause: Cause,
+    pub cluster: Option<ClusterId>,
+    pub place: Option<Place>,
 }
 
 /// Why a member is not upgraded.
@@ -98,10 +124,14 @@ pub struct Hop {
     pub update: ClusterUpdate,
     /// Its runs, of which only the last may move.
     pub runs: Vec<RunRecord>,
-    /// The gates that its runs have passed, each with its index, and the waits that they have sat
-    /// out. A further run does not ask for those again.
-    pub(super) passed_gates: BTreeSet<(Position, usize)>,
+    /// The gates that its runs have passed, and the waits that they have sat out. A further run
+    /// does not ask for those again.
+    #[serde(default)]
+    pub approvals: Approvals,
     pub(super) finished_waits: BTreeSet<String>,
+    /// The last reading of each health check, by its key.
+    #[serde(default)]
+    pub(super) readings: BTreeMap<String, Reading>,
     /// How often each member has failed. A failure that names none counts under the run's name.
     pub(super) failures: BTreeMap<String, u32>,
     pub has_ended: bool,
@@ -111,6 +141,8 @@ pub struct Hop {
 pub struct RunRecord {
     pub name: String,
     pub has_started: bool,
+    #[serde(default)]
+    pub is_moving: bool,
     /// It was deleted after its start. A later run of its name is someone else's.
     pub(super) is_deleted: bool,
     /// The members that are skipped in it only to be upgraded by a further run.
@@ -123,6 +155,10 @@ pub struct RunRecord {
     pub(super) start_sent_on: Option<String>,
     /// We have asked for the stop that is under way.
     pub is_stopping_for_us: bool,
+    /// When the run had last begun an upgrade, once a read showed that stop. If it begins a later
+    /// one, someone has resumed it.
+    #[serde(default)]
+    pub(super) last_start_before_stop: Option<Timestamp>,
     pub halt: Option<Halt>,
     /// For a run that something else has written: whether it may get its first start, and whether
     /// it has been written again for that.
@@ -188,10 +224,27 @@ impl Contract {
         self.request.as_ref().map(|it| it.target(hop.update.version)).unwrap_or_default()
     }
 
-    /// Whether a block with this key and target counts for a hop.
-    pub(super) fn counts_for(&self, hop: &Hop) -> impl Fn(&str, &str) -> bool {
+    /// Whether the configuration asks for this request, or has its own wait behind it.
+    pub fn serves(&self, config: &Config) -> bool {
+        self.request == config.request || (self.queued.is_some() && self.queued == config.request)
+    }
+
+    /// Whether a block counts for a hop.
+    pub(super) fn counts_for<T>(&self, hop: &Hop) -> impl Fn(&&Block<T>) -> bool {
         let own = clean_target(&self.target(hop));
-        move |key, target| target == own && !self.history.is_spent(key)
+        let last = self.request.as_ref().map(|it| clean_target(&it.last_target()));
+        move |block| {
+            (block.target == own || (block.all_hops && Some(&block.target) == last.as_ref()))
+                && !self.history.is_spent(&block.key)
+        }
+    }
+
+    pub(super) fn settle(&mut self, cluster: &ClusterId) {
+        self.settled.insert(digest::of(cluster, CLUSTER_DIGITS));
+    }
+
+    pub(super) fn is_settled(&self, cluster: &ClusterId) -> bool {
+        self.settled.contains(&digest::of(cluster, CLUSTER_DIGITS))
     }
 
     /// The members whose next hop is this one.
@@ -222,7 +275,10 @@ impl Contract {
         let kind = self.hops.first().map(|hop| &hop.update.kind);
         let resumed =
             self.current_run().and_then(|it| it.halt.as_ref()).filter(|it| it.is_answered);
-        let unproven: Vec<_> = self.blocked_stages.difference(&self.proven_stages).collect();
+        let blocked = self.left_out.values().filter(|it| matches!(it.cause, Cause::Blocked(_)));
+        let blocked = blocked.filter_map(|it| Some(&it.place.as_ref()?.stage));
+        let unproven: BTreeSet<_> =
+            blocked.filter(|it| !self.proven_stages.contains(*it)).collect();
         digest::of(&(kind, stages, members, unproven, resumed), 16)
     }
 }
@@ -241,7 +297,7 @@ impl Assignment {
 
 impl Participant {
     pub fn new(assignment: Assignment, from: Option<Version>, hops: Vec<usize>) -> Self {
-        Self { assignment, from, hops, done: 0, dropped: None }
+        Self { assignment, from, hops, done: 0, dropped: None, completed_at: None }
     }
 
     pub fn stage(&self) -> &str {
@@ -277,8 +333,7 @@ impl Hop {
     }
 
     pub(super) fn note_progress(&mut self, run: &Run) {
-        let passed = run.gates().iter().filter(|gate| gate.state == State::Completed);
-        self.passed_gates.extend(passed.map(|gate| (gate.position.clone(), gate.index)));
+        self.approvals.note_passed(run);
         self.finished_waits.extend(run.finished_waits().cloned());
     }
 

@@ -14,6 +14,10 @@ pub enum Finding {
     Abandoned(String),
     /// The configuration has gone back, which upgrades nothing.
     Reverted,
+    /// The new request waits behind this run of the one before.
+    Queued(String),
+    /// The contract is a further pass of the same request.
+    CatchUp,
     /// The new request waits for the next plan.
     Blind,
     /// The pause lands, and the rest is refused.
@@ -42,12 +46,14 @@ pub enum Refusal {
     /// With the target.
     Blocked(String, BTreeMap<String, Blocker>),
     Downgrade(BTreeMap<String, Version>),
-    /// The request with this target has a run under way.
+    /// The request with this target has a run that has been set going since the refresh.
     UnderWay(String),
     /// A person has stopped the request with this target.
     Stopped(String),
     /// The `approve` with this index and target.
     NoSuchGate(usize, String, Box<NoSuchGate>),
+    /// The `health_check` with this index.
+    NoGateToCheck(usize, Box<NoSuchGate>),
     /// The `skip` with this index and target, and a name that it may be a typo of.
     NoSuchPart(usize, String, Skip, Option<String>),
 }

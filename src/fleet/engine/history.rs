@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::config::Config;
-use super::contract::Contract;
+use super::contract::{Contract, Hop};
 use super::snapshot::Snapshot;
 use crate::fleet::digest;
 use crate::fleet::run::{RunSummary, State};
@@ -51,6 +51,17 @@ impl Contract {
         runs
     }
 
+    /// The names of those that are of this request.
+    pub(super) fn unrecorded_runs_of<'a>(
+        &self,
+        request: &Request,
+        config: &Config,
+        snapshot: &'a Snapshot,
+    ) -> Vec<&'a str> {
+        let runs = self.unrecorded_runs(config, snapshot).into_iter();
+        runs.filter(|run| run.is_of(request)).map(|run| run.summary.name.as_str()).collect()
+    }
+
     pub(super) fn knows(&self, run: &str) -> bool {
         self.history.runs.contains_key(run) || self.runs().any(|it| it.name == run)
     }
@@ -64,9 +75,19 @@ impl Contract {
         let last = unrecorded.last().filter(|_| self.request.is_none());
         let found = needed.chain(last).map(|it| it.summary.name.clone());
         let imported = self.runs().last().filter(|_| config.is_import);
-        found
-            .chain(self.current_run().into_iter().chain(imported).map(|it| it.name.clone()))
-            .collect()
+        let recorded = self.current_run().into_iter().chain(imported).map(|it| &it.name);
+        found.chain(recorded.chain(self.earlier_image_runs(snapshot)).cloned()).collect()
+    }
+
+    /// The started runs of the current hop, before its last, if it upgrades only node images. A
+    /// person can set one going again, and no version shows which clusters it has then upgraded.
+    pub(super) fn earlier_image_runs<'a>(&self, snapshot: &'a Snapshot) -> Vec<&'a String> {
+        let hop = self.current().map(|it| it.1).filter(|hop| hop.update.version.is_none());
+        let earlier = hop.and_then(|hop| hop.runs.split_last()).map_or(&[][..], |it| it.1);
+        let is_earlier =
+            |name: &&String| earlier.iter().any(|it| it.name == **name && !it.is_deleted);
+        let started = snapshot.runs.iter().filter(|run| run.state != State::NotStarted);
+        started.map(|run| &run.name).filter(is_earlier).collect()
     }
 
     /// The runs of the upgrade that are under way and must not be.
@@ -75,7 +96,7 @@ impl Contract {
         config: &Config,
         snapshot: &'a Snapshot,
     ) -> Vec<&'a RunSummary> {
-        let is_planned = self.request == config.request;
+        let is_planned = self.serves(config);
         let current = self.current_run().filter(|it| !it.is_deleted).map(|it| &it.name);
         let busy = snapshot.runs.iter().filter(|it| it.state.is_under_way());
         let mut strays: Vec<_> = busy.filter(|it| Some(&it.name) != current).collect();
@@ -162,6 +183,7 @@ impl Contract {
         Self {
             name: config.name.clone(),
             request: Some(request.clone()),
+            is_revert,
             history,
             ..Self::default()
         }
@@ -177,8 +199,20 @@ impl Contract {
         let own_targets: BTreeSet<_> =
             own_targets.filter(|_| has_acted).map(|it| clean_target(&it)).collect();
         let mut runs = self.own_runs(config, snapshot);
+        runs.retain(|it| it.summary.state != State::NotStarted);
+        // A run that has completed before a further one for its version began was an earlier pass.
+        let last = runs.iter().rfind(|it| kept.contains(&&*it.summary.name)).map(|it| it.summary);
+        let was_earlier_pass = |run: &RunSummary| {
+            let is_before = |last: &RunSummary| {
+                run.name != last.name && run.update.version >= last.update.version
+            };
+            config.catches_up && run.state.has_ended() && last.is_some_and(is_before)
+        };
+        let has_earlier_pass =
+            runs.iter().any(|it| kept.contains(&&*it.summary.name) && was_earlier_pass(it.summary));
         runs.retain(|it| {
-            it.summary.state != State::NotStarted && !kept.contains(&&*it.summary.name)
+            !kept.contains(&&*it.summary.name)
+                || (has_earlier_pass && last.is_some_and(|last| last.name != it.summary.name))
         });
 
         let unsettled = self.hops.iter().skip(self.settled_hops).filter(|hop| hop.has_started());
@@ -190,6 +224,20 @@ impl Contract {
                 let is_recorded = self.knows(&run.summary.name) && has_seen_blocks;
                 let served = if is_recorded { &mut if_old } else { &mut always };
                 served.insert(target.clone());
+            }
+        }
+        // A block for all hops has served from the first of them on, whose name spells another
+        // target.
+        let unrecorded =
+            runs.iter().filter(|run| !self.knows(&run.summary.name) || !has_seen_blocks);
+        for block in config.approvals.iter().filter(|it| it.all_hops) {
+            let requests = Request::with_target(&block.target);
+            let is_own = |it: &Request| clean_target(&it.last_target()) == block.target;
+            if unrecorded.clone().any(|run| requests.iter().any(|it| run.is_of(it)))
+                || (self.request.as_ref().is_some_and(is_own)
+                    && self.hops.iter().skip(self.settled_hops).any(Hop::has_started))
+            {
+                always.insert(block.target.clone());
             }
         }
         let served = config.blocks().filter(|(key, target)| {

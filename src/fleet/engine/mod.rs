@@ -5,10 +5,13 @@
 //! reports it with [`Contract::record`].
 
 mod added_gates;
+mod approval;
 mod baseline;
+mod catch_up;
 mod config;
 mod contract;
 mod finding;
+mod health;
 mod history;
 mod next;
 mod observe;
@@ -24,14 +27,16 @@ mod step;
 mod tests;
 mod view;
 
+pub use approval::{Approval, Opener};
 pub use baseline::Baseline;
-pub use config::{Block, Config, Goal, Task, WaitFor};
+pub use config::{Block, Config, Freeze, Goal, HealthCheck, Task, WaitFor};
 pub use contract::{Assignment, Cause, Contract};
 pub use finding::{Finding, Refusal};
-pub use next::next;
+pub use next::{next, probes};
 pub use one_run::{Consent, Scope};
 pub use plan::{Plan, plan};
 pub use record::Record;
 pub use recover::import;
 pub use snapshot::{ClusterRead, Fleet, MemberCluster, Snapshot};
-pub use step::{Difference, Failure, NewRun, Obstacle, Overlap, Rest, Step};
+pub use status::{CheckStatus, MemberStatus};
+pub use step::{Difference, Failure, NewRun, Obstacle, Overlap, Probe, Rest, Step};

@@ -2,10 +2,10 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::config::{Config, Task};
+use super::config::{Config, Freeze, Task};
 use super::contract::{Cause, Contract};
 use super::snapshot::{Fleet, RunRead, Snapshot};
-use super::step::{Difference, Failure, NewRun, Rest, Step};
+use super::step::{Difference, Failure, NewRun, Probe, Rest, Step};
 use super::view::View;
 use crate::fleet::run::{Run, State};
 use crate::fleet::upgrade::{Request, RunName};
@@ -30,7 +30,11 @@ pub fn next(contract: &Contract, config: &Config, snapshot: &Snapshot, now: Time
     }
     let step = match (&view, &contract.request) {
         (Some(view), _) if config.is_paused => view.pause(),
-        _ if contract.request != config.request || contract.request.is_none() => {
+        (Some(view), _) if let Some(end) = view.freeze(now) => match view.pause() {
+            Step::Done(Rest::Paused) => Step::Done(Rest::Frozen(end)),
+            step => step,
+        },
+        _ if !contract.serves(config) || contract.request.is_none() => {
             Step::Done(if config.is_paused { Rest::Paused } else { Rest::Unplanned })
         }
         (Some(_), _) if config.is_import => Step::Done(Rest::Running),
@@ -40,15 +44,32 @@ pub fn next(contract: &Contract, config: &Config, snapshot: &Snapshot, now: Time
         _ if !contract.deferred.is_empty() && snapshot.fleet.is_none() && !config.is_paused => {
             Step::Read
         }
-        _ if contract.has_deferred_work(snapshot) => Step::Done(Rest::Unplanned),
+        _ if contract.has_deferred_work(snapshot) || contract.queued.is_some() => {
+            Step::Done(Rest::Unplanned)
+        }
         _ => Step::Done(Rest::Completed),
     };
     match step {
         Step::Wait(..) if config.gives_up_at.is_some_and(|end| end <= now) => {
             Step::Done(Rest::Running)
         }
+        Step::Wait(run, end) => {
+            let freezes = config.freezes.iter().map(|it| it.start).filter(|start| *start > now);
+            Step::Wait(run, freezes.chain(end).min())
+        }
         step => step,
     }
+}
+
+/// What the health checks on the open gates have to read. A refresh reads it to show their
+/// verdicts.
+pub fn probes(
+    contract: &Contract,
+    config: &Config,
+    snapshot: &Snapshot,
+    now: Timestamp,
+) -> Vec<Probe> {
+    View::new(contract, config, snapshot).map(|view| view.probes(now)).unwrap_or_default()
 }
 
 impl Contract {
@@ -59,9 +80,17 @@ impl Contract {
     }
 }
 
-impl View<'_> {
-    pub(super) fn wait(&self) -> Step {
-        Step::Wait(self.run_name(), self.config.gives_up_at)
+impl<'a> View<'a> {
+    /// The end of the freeze that holds the run, if one does. A run at a gate starts nothing by
+    /// itself, so it need not be stopped ahead of time.
+    fn freeze(&self, now: Timestamp) -> Option<Timestamp> {
+        let is_leaving = self.config.gives_up_at.is_some_and(|end| end <= now)
+            && !self.run.is_some_and(Run::needs_approval);
+        let holds = |it: &&Freeze| {
+            now < it.end
+                && (it.start <= now || (is_leaving && it.start.duration_since(now) < it.lead))
+        };
+        self.config.freezes.iter().filter(holds).map(|it| it.end).max()
     }
 
     /// Stops the run, and lets the clusters in mid-upgrade finish.
@@ -81,7 +110,7 @@ impl View<'_> {
     /// Only a fresh snapshot may let a cluster start, drop a member or end an apply.
     fn carry_on(&self, request: &Request, stopping: Option<&String>, now: Timestamp) -> Step {
         let Some(fleet) = &self.snapshot.fleet else { return Step::Read };
-        let step = self.decide(request, fleet, stopping);
+        let step = self.decide(request, fleet, stopping, now);
         let is_recent = now.duration_since(fleet.read_at) < FLEET_LIFETIME;
         match step {
             Step::Stop(_) | Step::Skip(..) => step,
@@ -91,7 +120,13 @@ impl View<'_> {
         }
     }
 
-    fn decide(&self, request: &Request, fleet: &Fleet, stopping: Option<&String>) -> Step {
+    fn decide(
+        &self,
+        request: &Request,
+        fleet: &Fleet,
+        stopping: Option<&String>,
+        now: Timestamp,
+    ) -> Step {
         let state = self.run.map(Run::state);
         if state.is_some_and(|it| it.is_under_way() && !it.is_moving()) {
             return self.wait();
@@ -103,12 +138,18 @@ impl View<'_> {
         if !drops.is_empty() {
             return Step::Drop(drops);
         }
+        // Until it has stopped, another run of this upgrade may be at work on the same clusters.
+        let wait_for_stray =
+            || stopping.map(|run| Step::Wait(run.clone(), self.config.gives_up_at));
         match self.run {
-            Some(run) if run.state().is_moving() => self.follow(run, fleet),
+            Some(run) if run.state().is_moving() => match self.follow(run, fleet, now) {
+                approval @ Step::Approve(..) => wait_for_stray().unwrap_or(approval),
+                step => step,
+            },
             _ if self.record.is_some_and(|it| it.is_deleted) => Step::Done(Rest::Deleted),
             _ => (self.unanswered_halt())
                 .or_else(|| self.nothing_to_start())
-                .or_else(|| stopping.map(|run| Step::Wait(run.clone(), self.config.gives_up_at)))
+                .or_else(wait_for_stray)
                 .or_else(|| self.on_blocked(fleet))
                 .unwrap_or_else(|| self.set_going(request)),
         }
@@ -136,7 +177,7 @@ impl View<'_> {
         (!differences.is_empty()).then_some(Failure::Changed(differences))
     }
 
-    fn follow(&self, run: &Run, fleet: &Fleet) -> Step {
+    fn follow(&self, run: &'a Run, fleet: &Fleet, now: Timestamp) -> Step {
         // A started run takes no new gate, so a further run takes over from it.
         if self.overreaches(run) {
             return Step::Stop(self.run_name());
@@ -145,12 +186,15 @@ impl View<'_> {
         if !skips.is_empty() {
             return Step::Skip(self.run_name(), skips);
         }
-        let gate = self.approved_gate(run);
-        if gate.is_none() && run.needs_approval() {
-            return Step::Done(Rest::AtGate);
+        let approval = self.approved_gate(run);
+        let approval =
+            approval.map(|(gate, opener)| Step::Approve(self.run_name(), gate.clone(), opener));
+        match approval.or_else(|| self.on_health(run, now)) {
+            None if run.needs_approval() => Step::Done(Rest::AtGate),
+            None => self.on_blocked(fleet).unwrap_or_else(|| self.wait()),
+            Some(approval @ Step::Approve(..)) => self.on_blocked(fleet).unwrap_or(approval),
+            Some(step) => step,
         }
-        let approve = || gate.map(|gate| Step::Approve(self.run_name(), gate.clone()));
-        self.on_blocked(fleet).or_else(approve).unwrap_or_else(|| self.wait())
     }
 
     /// The end of the apply, if the run has halted and may not go on.
@@ -209,7 +253,7 @@ impl View<'_> {
     fn set_going(&self, request: &Request) -> Step {
         let overlaps = self.overlaps(self.wanted().into_keys());
         if !overlaps.is_empty() {
-            return Step::Fail(Failure::Overlap(overlaps));
+            return Step::Done(Rest::Queued(overlaps));
         }
         let is_withheld =
             |name: &&String| self.record.is_some_and(|it| it.withheld.contains(*name));

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::config::Config;
-use super::contract::{Cause, Contract, Halt, RunRecord};
+use super::config::{Config, HealthCheck};
+use super::contract::{Cause, Contract, Halt, Hop, RunRecord};
 use super::snapshot::{MemberCluster, RunRead, Snapshot};
 use super::step::Step;
 use super::view::View;
+use crate::fleet::health_check::Reading;
 use crate::fleet::run::{Run, SkipKind, State};
 use crate::fleet::upgrade::Request;
 
@@ -18,14 +19,29 @@ impl Contract {
             self.deferred.retain(|name| fleet.clusters.get(name).is_none_or(needs_it));
         }
         self.observe_hops(config, snapshot);
+        if let Some(hop) = self.hops.iter_mut().find(|hop| !hop.has_ended) {
+            for ((check, _), reading) in &snapshot.readings {
+                hop.readings.insert(check.clone(), reading.clone());
+            }
+        }
         let is_open = self.request.is_some() && self.current().is_some();
         if let Some(fleet) = snapshot.fleet.as_ref().filter(|_| is_open) {
             self.add_gates(fleet, self.current_run().and_then(|it| snapshot.run(&it.name)));
         }
     }
 
+    /// A reading as it follows on the last one of its check.
+    pub fn continued(&self, check: &HealthCheck, reading: Reading) -> Reading {
+        reading.after(self.current().and_then(|(_, hop)| hop.readings.get(&check.key)))
+    }
+
     fn observe_hops(&mut self, config: &Config, snapshot: &Snapshot) {
         while let Some((hop, _)) = self.current() {
+            // Its clusters may show as upgraded while a killed job's run still has a gate or a
+            // stop.
+            if self.hops[hop].runs.is_empty() {
+                self.adopt_run(hop, config, snapshot);
+            }
             self.observe_run(hop, snapshot);
             if self.request.is_none() {
                 return;
@@ -34,7 +50,7 @@ impl Contract {
             if self.is_over(hop, snapshot) {
                 let hop = &mut self.hops[hop];
                 hop.has_ended = true;
-                (hop.passed_gates, hop.finished_waits, hop.failures) = Default::default();
+                (hop.finished_waits, hop.failures) = Default::default();
             } else if !self.adopt_run(hop, config, snapshot) {
                 return;
             }
@@ -48,7 +64,7 @@ impl Contract {
         }
         let added_gates = self.added_gates.len();
         let current = self.hops.iter_mut().find(|hop| !hop.has_ended);
-        let Some(runs) = current.map(|hop| &mut hop.runs) else { return };
+        let Some(Hop { runs, approvals, .. }) = current else { return };
         let record = runs.last_mut().filter(|it| Some(&*it.name) == step.written_run());
         match (step, record) {
             (Step::Drop(causes), _) => {
@@ -70,6 +86,7 @@ impl Contract {
                 let etag = snapshot.last_seen(name).and_then(Run::etag);
                 record.start_sent_on = Some(etag.unwrap_or_default().to_owned());
             }
+            (Step::Approve(_, gate, opener), Some(_)) => approvals.note_sent(gate, opener),
             (Step::Stop(_), Some(record)) => record.is_stopping_for_us = true,
             _ => {}
         }
@@ -84,44 +101,57 @@ impl Contract {
         }
     }
 
+    fn count_upgrades(&mut self, index: usize, run: &Run, snapshot: &Snapshot) {
+        for seat in run.members_in(State::Completed) {
+            let member = self.members.get_mut(&seat.name).filter(|it| it.is_in(seat));
+            let Some(it) = member else { continue };
+            if it.next_hop() == Some(index) {
+                (it.done, it.completed_at) = (it.done + 1, Some(snapshot.changed_at));
+            }
+            // Its cluster may have shown the upgrade first, but only the run tells when it ended.
+            it.completed_at = seat.ended_at.filter(|_| it.has_made(index)).or(it.completed_at);
+        }
+    }
+
     fn observe_run(&mut self, index: usize, snapshot: &Snapshot) {
-        let hop = &mut self.hops[index];
-        let Some(record) = hop.runs.last_mut().filter(|it| !it.is_deleted) else { return };
+        for run in self.earlier_image_runs(snapshot).into_iter().filter_map(|it| snapshot.run(it)) {
+            self.count_upgrades(index, run, snapshot);
+        }
+        let record = self.hops[index].runs.last_mut().filter(|it| !it.is_deleted);
+        let Some(record) = record else { return };
         let run = match snapshot.read(&record.name) {
             RunRead::Unread => return,
             RunRead::Found(run) if *run.state() != State::NotStarted || !record.has_started => run,
             _ => {
                 record.has_started |= record.start_sent_on.take().is_some();
-                record.is_deleted = record.has_started;
+                (record.is_deleted, record.is_moving) = (record.has_started, false);
                 return;
             }
         };
         record.has_started |= *run.state() != State::NotStarted;
+        record.is_moving = run.state().is_moving();
         // Our start may have got through, and the run may have halted anew before this read.
         if record.start_sent_on.take().is_some_and(|etag| run.etag() != Some(&etag)) {
             record.halt = None;
         }
 
-        let mut failed = Vec::new();
-        for member in run.members() {
-            let Some(it) = self.members.get_mut(&member.name) else { continue };
-            match member.state {
-                State::Completed if it.next_hop() == Some(index) && it.is_in(member) => {
-                    it.done += 1
-                }
-                State::Failed if it.is_open_in(index) => failed.push(member.name.clone()),
-                _ => {}
-            }
-        }
+        self.count_upgrades(index, run, snapshot);
+        let is_open = |name: &String| self.members.get(name).is_some_and(|it| it.is_open_in(index));
+        let failed = run.members_in(State::Failed).map(|it| it.name.clone());
+        let (mut failed, hop) = (Vec::from_iter(failed.filter(is_open)), &mut self.hops[index]);
         let has_halted = match run.state() {
             State::Stopped | State::Failed => true,
             state => state.has_ended() && !failed.is_empty(),
         };
         hop.note_progress(run);
-        let Some(record) = hop.runs.last_mut().filter(|_| *run.state() != State::Stopping) else {
+        let Some(record) = hop.runs.last_mut() else { return };
+        if *run.state() == State::Stopping {
+            record.last_start_before_stop = record.last_start_before_stop.or(run.last_start());
             return;
-        };
-        let is_ours = std::mem::take(&mut record.is_stopping_for_us);
+        }
+        let was_resumed =
+            record.last_start_before_stop.take().is_some_and(|it| Some(it) < run.last_start());
+        let is_ours = std::mem::take(&mut record.is_stopping_for_us) && !was_resumed;
         let mut halt = Halt::of(run);
         if !has_halted {
             record.halt = None;
@@ -158,7 +188,7 @@ impl Contract {
                 continue;
             }
             if own.is_some_and(|own| !own.need(&request).is_behind()) {
-                (it.done, it.dropped) = (it.done + 1, None);
+                (it.done, it.dropped, it.completed_at) = (it.done + 1, None, Some(fleet.read_at));
             } else if skipped.contains(name) && it.dropped.is_none() {
                 let cluster = own.and_then(MemberCluster::cluster).zip(request.version);
                 let is_broken =

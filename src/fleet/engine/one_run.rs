@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use super::approval::Opener;
 use super::config::{Goal, Task, WaitFor};
 use super::contract::{Assignment, Contract, Halt, Hop, Participant, RunRecord};
 use super::snapshot::{Fleet, RunRead};
@@ -256,7 +257,7 @@ impl<'a> View<'a> {
             state if state.needs_start() => Step::Fail(Failure::Halted(state.clone())),
             state if state.has_ended() => Step::Fail(Failure::EndedBeforeGate(gate.clone())),
             state if state.is_moving() && gate.is_open() => {
-                Step::Approve(self.run_name(), gate.clone())
+                Step::Approve(self.run_name(), gate.clone(), Opener::Block(None))
             }
             _ => match run.open_approvals().find(is_earlier) {
                 Some(earlier) => {

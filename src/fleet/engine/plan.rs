@@ -46,21 +46,31 @@ pub fn plan(
         contract.history.triggers.as_ref().is_some_and(|it| *it != config.triggers);
     // Only a halt that the refresh saw is answered, so a saved plan undoes no later one.
     contract.answer_halt(config, has_new_triggers);
+    // These go by the refresh too, so that the apply's own plan finds the same.
     let deferred = contract.deferred.clone();
+    let moving = contract.current_run().filter(|it| it.is_moving).map(|it| it.name.clone());
+    let was_over = contract.current().is_none();
+    contract.queued = None;
     contract.observe(config, snapshot);
     contract.refuse_foreign_runs(config, snapshot)?;
 
     let mut findings = Vec::new();
-    let proposed = match &config.request {
-        None => Ok(None),
-        Some(request) if contract.request.as_ref() == Some(request) => {
+    let proposed = match (&config.request, moving) {
+        (None, _) => Ok(None),
+        (Some(request), _) if contract.request.as_ref() == Some(request) => {
             contract.abandon_unrecorded_runs(config, snapshot);
-            contract.extended(&deferred, config, snapshot)
+            contract.carried_on(deferred, was_over, config, snapshot, &mut findings)
         }
-        Some(request) => contract.followed_by(request, config, snapshot, &mut findings),
+        (Some(request), Some(run)) if contract.may_queue(request, config, snapshot) => {
+            contract.queued = Some(request.clone());
+            findings.push(Finding::Queued(run));
+            Ok(None)
+        }
+        (Some(request), _) => contract.followed_by(request, config, snapshot, &mut findings),
     };
     let proposed = proposed.and_then(|new| {
         new.as_ref().unwrap_or(&contract).check_blocks(config, snapshot)?;
+        new.as_ref().unwrap_or(&contract).check_health_gates(config, snapshot)?;
         Ok(new)
     });
     let proposed = match proposed {
@@ -121,7 +131,29 @@ impl Contract {
         }
     }
 
-    /// This contract with the members that its plan could not name, if any of them needs a line.
+    /// Only a pause or going back calls off a run that is under way.
+    fn may_queue(&self, request: &Request, config: &Config, snapshot: &Snapshot) -> bool {
+        !config.is_paused && !config.is_import && !self.goes_back_to(request, config, snapshot)
+    }
+
+    /// The contract for the same request, if it has more members to take in.
+    fn carried_on(
+        &self,
+        mut awaited: BTreeSet<String>,
+        was_over: bool,
+        config: &Config,
+        snapshot: &Snapshot,
+        findings: &mut Vec<Finding>,
+    ) -> Result<Option<Self>, Refusal> {
+        awaited.extend(self.unblocked(config, snapshot)?);
+        let extended = self.extended(&awaited, config, snapshot)?;
+        if extended.is_some() || !was_over {
+            return Ok(extended);
+        }
+        Ok(self.next_pass(config, snapshot)?.inspect(|_| findings.push(Finding::CatchUp)))
+    }
+
+    /// This contract with the members that it waits for, if any of them needs a line.
     fn extended(
         &self,
         deferred: &BTreeSet<String>,
@@ -171,9 +203,7 @@ impl Contract {
             return Ok(None);
         };
         self.refuse_to_abandon(config, snapshot)?;
-        let mut runs = self.unrecorded_runs(config, snapshot);
-        runs.retain(|run| run.is_of(request));
-        let runs: Vec<_> = runs.iter().map(|run| run.summary.name.as_str()).collect();
+        let runs = self.unrecorded_runs_of(request, config, snapshot);
         let mut new = self.succeeded_by(request, false, &runs, config, snapshot);
         if runs.is_empty() {
             let seen = snapshot.baseline.as_ref().and_then(|it| it.strategy.as_ref());
@@ -183,8 +213,7 @@ impl Contract {
             fleet.downgrades(request, stages).map_or(Ok(()), Err)?;
             new.strategy = stages.clone();
             new.take_in(|_| true, config, snapshot)?;
-        } else if snapshot.has_hidden_members() || new.take_over(&runs, config, snapshot).is_none()
-        {
+        } else if new.take_over(&runs, config, snapshot).is_none() {
             return Ok(None);
         }
         findings.extend(abandoned);
@@ -227,17 +256,18 @@ impl Contract {
 
     /// Refuses a block that names nothing in a hop that is still to end.
     fn check_blocks(&self, config: &Config, snapshot: &Snapshot) -> Result<(), Refusal> {
-        let open = self.hops.iter().filter(|hop| !hop.has_ended && self.request == config.request);
-        let open: BTreeSet<_> = open.map(|hop| clean_target(&self.target(hop))).collect();
-        let Some(fleet) = snapshot.fleet.as_ref().filter(|_| !open.is_empty()) else {
+        let open = self.hops.iter().filter(|hop| !hop.has_ended && self.serves(config));
+        let Some(fleet) = snapshot.fleet.as_ref().filter(|_| open.clone().next().is_some()) else {
             return Ok(());
         };
-        let counts = |key: &str, target| open.contains(target) && !self.history.is_spent(key);
+        let approvals =
+            open.clone().flat_map(|hop| config.approvals.iter().filter(self.counts_for(hop)));
+        let skips = open.flat_map(|hop| config.skips.iter().filter(self.counts_for(hop)));
         // A block may have been written for today's stages, which wait for the next request.
         let (own, today) = (self.stages(), fleet.strategy.clone().unwrap_or_default());
         let (gates, todays_gates) = (Gates::planned(&own), Gates::planned(&today));
         let run = self.current_run().and_then(|it| snapshot.run(&it.name));
-        for block in config.approvals.iter().filter(|it| counts(&it.key, &it.target)) {
+        for block in approvals {
             let mut known = [&gates, &todays_gates].into_iter().chain(run.map(Run::gates));
             if known.all(|it| it.get(&block.item).is_none())
                 && let Err(why) = gates.find(&block.item)
@@ -250,7 +280,7 @@ impl Contract {
         let members: BTreeSet<_> = fleet.clusters.keys().chain(known).collect();
         let groups: BTreeSet<_> = stages().flat_map(|it| &it.groups).map(|it| &it.name).collect();
         let stages: BTreeSet<_> = stages().map(|it| &it.own.name).collect();
-        for block in config.skips.iter().filter(|it| counts(&it.key, &it.target)) {
+        for block in skips {
             let Skip { kind, name } = &block.item;
             let names = match kind {
                 SkipKind::Member => &members,
@@ -265,6 +295,25 @@ impl Contract {
                     block.item.clone(),
                     guess,
                 ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses a health check that has no approval to give, in today's stages or the request's own.
+    fn check_health_gates(&self, config: &Config, snapshot: &Snapshot) -> Result<(), Refusal> {
+        let today = snapshot.fleet.as_ref().and_then(|fleet| fleet.strategy.as_ref());
+        let Some(today) = today.filter(|_| !self.is_revert && !config.health_checks.is_empty())
+        else {
+            return Ok(());
+        };
+        let own = self.current().map(|_| Gates::planned(&self.stages()).approvals());
+        let today = Gates::planned(today).approvals();
+        for check in &config.health_checks {
+            if own.as_ref().is_none_or(|it| it.get(&check.gate).is_none()) {
+                today
+                    .find(&check.gate)
+                    .map_err(|why| Refusal::NoGateToCheck(check.index, why.into()))?;
             }
         }
         Ok(())
@@ -292,9 +341,7 @@ impl Contract {
             self.current_run().and_then(|it| it.halt.as_ref()).is_some_and(|it| it.is_failure);
         match &step {
             Step::Start(_) | Step::WriteRun(_) if has_failed => findings.push(Finding::Retry),
-            Step::Done(Rest::Unplanned)
-                if self.request != config.request || config.request.is_none() =>
-            {
+            Step::Done(Rest::Unplanned) if !self.serves(config) || config.request.is_none() => {
                 findings.push(Finding::Blind);
             }
             _ => {}

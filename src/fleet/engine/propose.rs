@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::baseline::{Baseline, Fingerprint};
 use super::config::Config;
-use super::contract::{Assignment, Cause, Contract, Hop, Participant};
+use super::contract::{Assignment, Cause, Contract, Hop, LeftOut, Participant};
 use super::finding::Refusal;
 use super::snapshot::{Fleet, MemberCluster, Snapshot};
 use crate::fleet::rollout::{Place, Strategy};
@@ -16,9 +16,9 @@ use crate::fleet::{Member, Version, digest};
 type Routes = BTreeMap<String, Vec<Option<Version>>>;
 
 /// The members that a plan may name.
-struct Visible<'a> {
+pub(super) struct Visible<'a> {
     /// Each with what blocks it, as the plan first saw that.
-    members: BTreeMap<&'a String, Option<Blocker>>,
+    pub members: BTreeMap<&'a String, Option<Blocker>>,
     deferred: BTreeSet<String>,
 }
 
@@ -44,7 +44,7 @@ impl Fleet {
     /// Those of `names` that this plan and the apply's own plan are sure to see alike. With no
     /// baseline, the apply cannot tell whether the plan knew of a member's change, so it waits for
     /// the next plan, unless there was no fleet before.
-    fn visible(
+    pub(super) fn visible(
         &self,
         is_asked_for: impl Fn(&String) -> bool,
         strategy: &Strategy,
@@ -144,6 +144,7 @@ impl Contract {
                 }
                 (Need::Nothing, place, _) | (Need::Ahead(_), place @ None, _) => {
                     self.proven_stages.extend(place.map(|it| it.stage.clone()));
+                    self.settle(&found.id);
                     continue;
                 }
                 (Need::Ahead(version), Some(place), _) => {
@@ -165,7 +166,11 @@ impl Contract {
                     continue;
                 }
             };
-            self.left_out.insert(name.clone(), cause);
+            if matches!(cause, Cause::Ahead(_) | Cause::SkipBlock) {
+                self.settle(&found.id);
+            }
+            let (cluster, place) = (Some(found.id.clone()), place.cloned());
+            self.left_out.insert(name.clone(), LeftOut { cause, cluster, place });
         }
         if !blocked.is_empty() && !config.skips_blocked {
             return Err(Refusal::Blocked(request.last_target(), blocked));
@@ -182,6 +187,7 @@ impl Contract {
                 // A run that is written already has skipped the member, or lacks it.
                 self.hops[*hop].runs.last_mut().map(|run| run.withheld.insert(name.clone()));
             }
+            self.left_out.remove(name);
             self.members.insert(name.clone(), Participant::new(assignment, Some(from), route));
         }
         let is_behind = |name: &&String| {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::config::Config;
-use super::contract::{Assignment, Cause, Contract, Halt, Hop, Participant, RunRecord};
+use super::contract::{Assignment, Cause, Contract, Halt, Hop, LeftOut, Participant, RunRecord};
 use super::one_run::Scope;
 use super::snapshot::Snapshot;
 use crate::fleet::Version;
@@ -94,7 +94,8 @@ impl Record {
                 Some(member) => drop(contract.members.insert(name, member)),
                 None => {
                     let why = line.strip_prefix(SKIPPED).map(|why| Cause::Recorded(why.to_owned()));
-                    contract.left_out.insert(name, why.unwrap_or(Cause::Moved));
+                    let cause = why.unwrap_or(Cause::Moved);
+                    contract.left_out.insert(name, LeftOut { cause, cluster: None, place: None });
                 }
             }
         }

@@ -30,14 +30,15 @@ pub fn import(config: &Config, snapshot: &Snapshot) -> Option<Contract> {
 impl Contract {
     /// Takes over runs of the request, which are in the order of their starts. It reaches only the
     /// members that the last one holds, and passes only the gates that this one has passed. `None`
-    /// if that run was not read.
+    /// if that run was not read, or the plan cannot see every member.
     pub(super) fn take_over(
         &mut self,
         runs: &[&str],
         config: &Config,
         snapshot: &Snapshot,
     ) -> Option<()> {
-        let (last, earlier) = runs.split_last()?;
+        let (last, earlier) =
+            runs.split_last().filter(|_| config.is_import || !snapshot.has_hidden_members())?;
         let (run, request) = (snapshot.run(last)?, self.request.clone()?);
         let record = |name: &&str| RunRecord { has_started: true, ..RunRecord::new(name) };
         let update_of = |name| snapshot.runs.iter().find(|it| it.name == name).map(|it| &it.update);

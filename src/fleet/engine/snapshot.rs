@@ -6,9 +6,11 @@ use jiff::Timestamp;
 
 use super::baseline::Baseline;
 use super::contract::Assignment;
+use super::step::Probe;
 use crate::fleet::Member;
 use crate::fleet::cluster::{Cluster, ClusterId, Offer};
-use crate::fleet::rollout::Strategy;
+use crate::fleet::health_check::Reading;
+use crate::fleet::rollout::{Position, Strategy};
 use crate::fleet::run::{Run, RunSummary};
 use crate::fleet::upgrade::{Blocker, Need, Request};
 
@@ -22,6 +24,8 @@ pub struct Snapshot {
     pub fleet: Option<Fleet>,
     /// Whether nothing has been waited for or written since all of this was read.
     pub is_fresh: bool,
+    /// What the health checks have found since the fleet was read, by their keys and gates.
+    pub(super) readings: BTreeMap<(String, Position), Reading>,
     /// When a run was last seen to change.
     pub changed_at: Timestamp,
     /// In a plan, the fleet as the refresh before it found it.
@@ -71,6 +75,8 @@ pub struct MemberCluster {
     pub read: ClusterRead,
     /// Only the plan of a new request asks for this, and only of a cluster that is behind.
     pub offer: Option<Offer>,
+    /// What preflight has found that AKS is sure to refuse the upgrade for, as a clause.
+    pub obstacle: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -96,6 +102,16 @@ impl Snapshot {
         let is_gone = run.is_none();
         let last = if is_replaced { earlier } else { run.or(earlier) };
         self.details.insert(name.into(), Detail { last, is_gone, is_replaced, is_outdated: false });
+    }
+
+    /// Takes in a read of the fleet that follows on one of the runs.
+    pub fn renew(&mut self, fleet: Fleet) {
+        (self.fleet, self.is_fresh) = (Some(fleet), true);
+        self.readings.clear();
+    }
+
+    pub fn note_reading(&mut self, probe: &Probe, reading: Reading) {
+        self.readings.insert((probe.check.key.clone(), probe.gate.clone()), reading);
     }
 
     /// Notes that a run has been written to, so that nothing is judged by its last read.
@@ -172,7 +188,10 @@ impl MemberCluster {
         Blocker::of(self.cluster()).filter(|_| !self.is_gone())
     }
 
-    pub(super) fn need(&self, request: &Request) -> Need {
-        Need::of(request, self.cluster(), self.offer.as_ref())
+    pub fn need(&self, request: &Request) -> Need {
+        match (Need::of(request, self.cluster(), self.offer.as_ref()), &self.obstacle) {
+            (Need::Upgrade { .. }, Some(why)) => Need::Blocked(Blocker::Refused(why.clone())),
+            (need, _) => need,
+        }
     }
 }

@@ -1,32 +1,41 @@
 //! What a contract says to people. Nothing is ever read back from it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 use std::time::Duration;
 
-use super::config::Config;
-use super::contract::{Cause, Contract, Participant};
+use jiff::Timestamp;
+
+use super::approval::Opener;
+use super::config::{Config, HealthCheck};
+use super::contract::{Cause, Contract, Hop, Participant};
 use super::snapshot::Snapshot;
-use crate::fleet::rollout;
+use crate::fleet::Version;
+use crate::fleet::cluster::ClusterId;
+use crate::fleet::health_check::Reading;
+use crate::fleet::rollout::{self, Place};
 use crate::fleet::run::{Gate, Gates, State};
 use crate::fleet::upgrade::report::SKIPPED;
+use crate::fleet::upgrade::{MemberState, Tally};
 
-/// What has become of the clusters of one stage.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Tally {
-    pub clusters: usize,
-    upgraded: usize,
-    skipped: usize,
-    failed: usize,
+/// What the request means for one member, and how far that has come.
+pub struct MemberStatus<'a> {
+    pub cluster: Option<&'a ClusterId>,
+    pub place: Option<&'a Place>,
+    pub from: Option<Version>,
+    /// Their targets.
+    pub hops: Vec<String>,
+    pub state: MemberState,
+    /// Why it has failed or is skipped.
+    pub reason: Option<String>,
+    pub completed_at: Option<Timestamp>,
 }
 
-impl fmt::Display for Tally {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} upgraded", self.upgraded)?;
-        let others = [(self.skipped, "skipped"), (self.failed, "failed")];
-        let mut others = others.into_iter().filter(|(count, _)| *count > 0);
-        others.try_for_each(|(count, word)| write!(f, ", {count} {word}"))
-    }
+/// Where a health check stands in the present hop or, after the last, in that one.
+pub enum CheckStatus<'a> {
+    NotReached,
+    Read(&'a Reading),
+    /// Something else has opened its gate.
+    Overridden,
 }
 
 impl Contract {
@@ -39,7 +48,8 @@ impl Contract {
             Some(format!("{lead}{}{way}, stage {}", it.from?, it.stage()))
         };
         let upgraded = self.members.iter().filter_map(|(name, it)| Some((name, line(it)?)));
-        let left_out = self.left_out.iter().map(|(name, why)| (name, format!("{SKIPPED}{why}")));
+        let left_out =
+            self.left_out.iter().map(|(name, why)| (name, format!("{SKIPPED}{}", why.cause)));
         upgraded.chain(left_out).collect()
     }
 
@@ -57,7 +67,7 @@ impl Contract {
     pub fn skipped(&self) -> BTreeMap<&String, &Cause> {
         let dropped = self.listed().filter(|(_, it)| it.next_hop().is_some());
         let dropped = dropped.filter_map(|(name, it)| Some((name, it.dropped.as_ref()?)));
-        let all = dropped.chain(&self.left_out);
+        let all = dropped.chain(self.left_out.iter().map(|(name, it)| (name, &it.cause)));
         all.filter(|(_, why)| !matches!(why, Cause::Failed | Cause::Unrepaired)).collect()
     }
 
@@ -75,20 +85,114 @@ impl Contract {
         failed.map(|(name, _)| name).collect()
     }
 
+    /// The members of `changes`.
+    pub fn member_statuses<'a>(
+        &'a self,
+        snapshot: &'a Snapshot,
+    ) -> BTreeMap<&'a String, MemberStatus<'a>> {
+        let run = self.current_run().and_then(|it| snapshot.last_seen(&it.name));
+        let seats = run.into_iter().flat_map(|run| run.members());
+        let seats: BTreeMap<_, _> = seats.map(|it| (&it.name, it)).collect();
+        let (failed, targets) = (self.failed(snapshot), self.targets());
+        let listed = self.listed().map(|(name, it)| {
+            let (seat, why) = (seats.get(name), it.dropped.as_ref().map(ToString::to_string));
+            let (state, reason) = match it.next_hop() {
+                None => (MemberState::Completed, None),
+                Some(_) if failed.contains(name) => {
+                    let message = seat.map(|it| it.message.clone()).filter(|it| !it.is_empty());
+                    (MemberState::Failed, why.or(message))
+                }
+                Some(_) if why.is_some() => (MemberState::Skipped, why),
+                Some(_) if seat.is_some_and(|it| it.is_upgrading()) => {
+                    (MemberState::Upgrading, None)
+                }
+                Some(_) => (MemberState::Pending, None),
+            };
+            let status = MemberStatus {
+                cluster: Some(&it.assignment.cluster),
+                place: Some(&it.assignment.place),
+                from: it.from,
+                hops: it.hops.iter().filter_map(|hop| targets.get(*hop).cloned()).collect(),
+                completed_at: it.completed_at.filter(|_| state == MemberState::Completed),
+                state,
+                reason,
+            };
+            (name, status)
+        });
+        let left_out = self.left_out.iter().map(|(name, it)| {
+            let status = MemberStatus {
+                cluster: it.cluster.as_ref(),
+                place: it.place.as_ref(),
+                from: None,
+                hops: Vec::new(),
+                state: MemberState::Skipped,
+                reason: Some(it.cause.to_string()),
+                completed_at: None,
+            };
+            (name, status)
+        });
+        listed.chain(left_out).collect()
+    }
+
     /// By stage, for the members that `changes` shows as upgraded.
-    pub fn tallies(&self, snapshot: &Snapshot) -> BTreeMap<&str, Tally> {
-        let failed = self.failed(snapshot);
+    pub fn tallies<'a>(&'a self, snapshot: &'a Snapshot) -> BTreeMap<&'a str, Tally> {
         let mut tallies = BTreeMap::<_, Tally>::new();
-        for (name, member) in self.listed() {
-            let tally = tallies.entry(member.stage()).or_default();
-            tally.clusters += 1;
-            match member.next_hop() {
-                None => tally.upgraded += 1,
-                Some(_) if failed.contains(name) => tally.failed += 1,
-                Some(_) => tally.skipped += usize::from(member.dropped.is_some()),
-            }
+        for member in self.member_statuses(snapshot).into_values().filter(|it| it.from.is_some()) {
+            member
+                .place
+                .into_iter()
+                .for_each(|it| tallies.entry(&*it.stage).or_default().add(member.state));
         }
         tallies
+    }
+
+    pub fn check_status(&self, check: &HealthCheck) -> CheckStatus<'_> {
+        let hop = self.current().map(|(_, hop)| hop).or(self.hops.last());
+        hop.map_or(CheckStatus::NotReached, |hop| self.check_status_in(hop, check))
+    }
+
+    fn check_status_in<'a>(&self, hop: &'a Hop, check: &HealthCheck) -> CheckStatus<'a> {
+        let addresses: Vec<_> = self.stand_ins(&check.gate).chain([check.gate.clone()]).collect();
+        let approval = hop.approvals.given().find(|given| {
+            addresses.iter().any(|it| {
+                it.position == given.position
+                    && (it.display_name.is_none() || it.display_name == given.display_name)
+            }) && given.opener != Opener::Schedule
+        });
+        match (approval.map(|it| &it.opener), hop.readings.get(&check.key)) {
+            (None | Some(Opener::HealthCheck), Some(reading)) => CheckStatus::Read(reading),
+            (None, None) => CheckStatus::NotReached,
+            (Some(_), _) => CheckStatus::Overridden,
+        }
+    }
+
+    /// What is left of the soaks at the gates that still have a cluster behind them.
+    fn soaks_ahead(&self, config: &Config, now: Timestamp) -> Duration {
+        let order = self.strategy.order();
+        let mut total = Duration::ZERO;
+        for (index, hop) in self.hops.iter().enumerate().filter(|(_, hop)| !hop.has_ended) {
+            let mut longest = BTreeMap::new();
+            for check in &config.health_checks {
+                let at = &check.gate.position;
+                let is_met = |it: &Participant| {
+                    it.dropped.is_none()
+                        && it.hops.contains(&index)
+                        && order.of_stage(it.stage()) >= order.of_stage(&at.stage)
+                };
+                let left = match self.check_status_in(hop, check) {
+                    _ if !self.members.values().any(is_met) => continue,
+                    CheckStatus::Overridden => continue,
+                    CheckStatus::Read(it) => {
+                        it.soak_end().map_or(check.soak, |end| end.duration_since(now))
+                    }
+                    CheckStatus::NotReached => check.soak,
+                };
+                let longest: &mut Duration = longest.entry(at).or_default();
+                *longest = left.try_into().unwrap_or(Duration::ZERO).max(*longest);
+            }
+            total = longest.into_values().fold(total, Duration::saturating_add);
+        }
+        total
     }
 
     /// Each gate, with the targets for which the configuration approves it.
@@ -96,8 +200,7 @@ impl Contract {
         let gates = Gates::planned(&self.stages());
         let mut approved = BTreeMap::<_, Vec<_>>::new();
         for hop in &self.hops {
-            let counts = self.counts_for(hop);
-            let blocks = config.approvals.iter().filter(|it| counts(&it.key, &it.target));
+            let blocks = config.approvals.iter().filter(self.counts_for(hop));
             for gate in blocks.filter_map(|it| gates.get(&it.item)) {
                 approved.entry((&gate.position, gate.index)).or_default().push(self.target(hop));
             }
@@ -106,9 +209,14 @@ impl Contract {
         gates.iter().map(|gate| (gate.clone(), targets(gate).unwrap_or_default())).collect()
     }
 
-    /// How long it takes, apart from gates and maintenance windows. It goes by the fleet's runs of
+    /// How long it takes, apart from people and maintenance windows. It goes by the fleet's runs of
     /// the same kind or, without any, by all its runs.
-    pub fn estimate(&self, snapshot: &Snapshot) -> Option<Duration> {
+    pub fn estimate(
+        &self,
+        config: &Config,
+        snapshot: &Snapshot,
+        now: Timestamp,
+    ) -> Option<Duration> {
         let kind = &self.hops.first()?.update.kind;
         let mean = |any_kind: bool| {
             let alike = snapshot.runs.iter().filter(|run| any_kind || run.update.kind == *kind);
@@ -119,12 +227,14 @@ impl Contract {
         };
         let each = mean(false).or_else(|| mean(true))?;
         let plan = rollout::plan(&snapshot.fleet.as_ref()?.members, &self.strategy.stages);
-        let mut total = Duration::ZERO;
+        let mut total = self.soaks_ahead(config, now);
         for hop in 0..self.hops.len() {
             for (index, stage) in plan.stages.iter().enumerate() {
                 let takes_part = |name: &&String| {
                     let member = self.members.get(*name).filter(|it| it.stage() == stage.name);
-                    member.is_some_and(|it| it.hops.contains(&hop) && !it.has_made(hop))
+                    member.is_some_and(|it| {
+                        it.dropped.is_none() && it.hops.contains(&hop) && !it.has_made(hop)
+                    })
                 };
                 let waves =
                     |size: u64, limit: Option<u64>| size.div_ceil(limit.unwrap_or(1).max(1));

@@ -4,7 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
+use super::approval::Opener;
+use super::config::HealthCheck;
 use super::contract::{Assignment, Cause};
+use crate::fleet::health_check::{Reading, Window};
 use crate::fleet::rollout::{Position, Strategy};
 use crate::fleet::run::{ClusterUpdate, Gate, NoSuchGate, Run, RunSummary, Skip, State};
 use crate::fleet::upgrade::Blocker;
@@ -14,6 +17,8 @@ use crate::fleet::upgrade::Blocker;
 pub enum Step {
     /// Reads the whole snapshot again.
     Read,
+    /// Reads the signals of health checks into the snapshot.
+    Measure(Vec<Probe>),
     /// Takes members out of the request. It sends nothing.
     Drop(BTreeMap<String, Cause>),
     WriteRun(NewRun),
@@ -21,7 +26,7 @@ pub enum Step {
     RewriteRun(String, BTreeSet<String>),
     Skip(String, Vec<Skip>),
     Start(String),
-    Approve(String, Gate),
+    Approve(String, Gate, Opener),
     Stop(String),
     /// Reads the run again after a pause, which ends no later than the time.
     Wait(String, Option<Timestamp>),
@@ -37,6 +42,14 @@ pub struct NewRun {
     pub(super) withheld: BTreeSet<String>,
 }
 
+/// What one health check is to look at, for the gate at one position.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Probe {
+    pub check: HealthCheck,
+    pub gate: Position,
+    pub window: Window,
+}
+
 /// Where things stand when there is nothing to do.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Rest {
@@ -47,6 +60,10 @@ pub enum Rest {
     /// No cluster of this stage can be upgraded, so the later ones wait for a `skip` of it.
     Unproven(String),
     Paused,
+    /// Until this time.
+    Frozen(Timestamp),
+    /// Behind other runs on the same members.
+    Queued(Vec<Overlap>),
     /// By a person.
     Stopped,
     Deleted,
@@ -62,11 +79,13 @@ pub enum Failure {
     RetriesUsed(Vec<String>),
     Blocked(BTreeMap<String, Blocker>),
     Unrepaired(Vec<String>),
-    Overlap(Vec<Overlap>),
+    /// The checks that have failed, each with its gate.
+    Unhealthy(Vec<(Gate, Reading)>),
     /// The run is not the one that the plan showed.
     Changed(Vec<Difference>),
     UnreadableStages,
     // The rest are only for a run that something else has written.
+    Overlap(Vec<Overlap>),
     Gone,
     Replaced,
     CompletedWithFailures,
@@ -84,7 +103,7 @@ pub enum Failure {
 }
 
 /// Another run that is under way on some of the same members.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Overlap {
     pub run: String,
     pub state: State,
@@ -131,9 +150,14 @@ impl Step {
             | Self::RewriteRun(name, _)
             | Self::Skip(name, _)
             | Self::Start(name)
-            | Self::Approve(name, _)
+            | Self::Approve(name, ..)
             | Self::Stop(name) => Some(name),
-            Self::Read | Self::Drop(_) | Self::Wait(..) | Self::Done(_) | Self::Fail(_) => None,
+            Self::Read
+            | Self::Measure(_)
+            | Self::Drop(_)
+            | Self::Wait(..)
+            | Self::Done(_)
+            | Self::Fail(_) => None,
         }
     }
 
@@ -145,7 +169,7 @@ impl Step {
         match self {
             Self::Start(_) => after.has_moved_since(before),
             Self::Stop(_) => !after.state().is_moving(),
-            Self::Approve(_, gate) => {
+            Self::Approve(_, gate, _) => {
                 !after.state().is_moving() || after.open_gates().all(|it| it.id != gate.id)
             }
             _ => after.etag().is_none() || after.etag() != before.etag(),

@@ -35,13 +35,17 @@ fn snapshot(members: &[(&str, &str, u8)]) -> Snapshot {
         let upgrades =
             region.settled_upgrades(&cluster, "1.34".parse().unwrap()).unwrap_or_default();
         let offer = Some(Offer { upgrades: Ok(upgrades), region: Ok(region.clone().into()) });
-        let found =
-            MemberCluster { id: ClusterId::new(name), read: ClusterRead::Found(cluster), offer };
+        let found = MemberCluster {
+            id: ClusterId::new(name),
+            read: ClusterRead::Found(cluster),
+            offer,
+            obstacle: None,
+        };
         fleet.clusters.insert((*name).into(), found);
         fleet.members.push(Member { group: Some((*group).into()), ..member(name, "") });
     }
     let mut snapshot = Snapshot::default();
-    (snapshot.fleet, snapshot.is_fresh) = (Some(fleet), true);
+    snapshot.renew(fleet);
     snapshot
 }
 
@@ -88,11 +92,14 @@ fn each_member_is_upgraded_skipped_or_left_out_of_the_plan() {
 fn the_estimate_counts_waves_and_the_waits_of_stages_with_work() {
     let mut snapshot = snapshot(&[("m", "x", 33), ("n", "y", 32), ("o", "y", 33), ("p", "y", 33)]);
     let contract = contract(&config(), &snapshot).unwrap();
-    assert_eq!(contract.estimate(&snapshot), None);
+    assert_eq!(contract.estimate(&config(), &snapshot, Timestamp::UNIX_EPOCH), None);
     let mut earlier = RunSummary::new("earlier", &Run::default());
     earlier.upgraded = (3, Duration::from_secs(30));
     snapshot.runs.push(earlier);
-    assert_eq!(contract.estimate(&snapshot), Some(Duration::from_secs(10 + (10 + 1000) + 20)));
+    assert_eq!(
+        contract.estimate(&config(), &snapshot, Timestamp::UNIX_EPOCH),
+        Some(Duration::from_secs(10 + (10 + 1000) + 20))
+    );
 }
 
 #[test]

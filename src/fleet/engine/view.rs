@@ -2,11 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use jiff::Timestamp;
+
+use super::approval::Opener;
 use super::config::Config;
 use super::contract::{Cause, Contract, Hop, Participant, RunRecord};
 use super::snapshot::{Fleet, Snapshot};
-use super::step::Overlap;
-use crate::fleet::run::{Gate, Run, RunMember, Skip, SkipKind, Standing, State};
+use super::step::{Overlap, Step};
+use crate::fleet::run::{Gate, GateAddress, Run, RunMember, Skip, SkipKind, Standing, State};
 use crate::fleet::upgrade::Blocker;
 
 pub(super) struct View<'a> {
@@ -27,9 +30,8 @@ impl<'a> View<'a> {
         let (index, hop) = contract.current()?;
         let record = hop.runs.last();
         let run = record.filter(|it| !it.is_deleted).and_then(|it| snapshot.run(&it.name));
-        let counts = contract.counts_for(hop);
-        let skips = config.skips.iter().filter(|it| counts(&it.key, &it.target));
-        let skips = skips.map(|it| &it.item).collect();
+        let skips =
+            config.skips.iter().filter(contract.counts_for(hop)).map(|it| &it.item).collect();
         Some(Self { contract, config, snapshot, index, hop, record, run, skips })
     }
 
@@ -204,15 +206,35 @@ impl<'a> View<'a> {
     }
 
     /// An open gate that the configuration approves, or that an earlier run of this hop has passed.
-    pub fn approved_gate(&self, run: &'a Run) -> Option<&'a Gate> {
-        let counts = self.contract.counts_for(self.hop);
-        let blocks = self.config.approvals.iter().filter(|it| counts(&it.key, &it.target));
-        let addresses =
-            blocks.flat_map(|it| self.contract.stand_ins(&it.item).chain([it.item.clone()]));
-        let mut approved = addresses.filter_map(|it| run.gates().get(&it));
-        let was_passed =
-            |gate: &&Gate| self.hop.passed_gates.contains(&(gate.position.clone(), gate.index));
-        run.open_gates().find(was_passed).or_else(|| approved.find(|gate| gate.is_open()))
+    pub fn approved_gate(&self, run: &'a Run) -> Option<(&'a Gate, Opener)> {
+        let passed =
+            run.open_gates().find_map(|it| Some((it, self.hop.approvals.of(it)?.opener.clone())));
+        let mut blocks = self.config.approvals.iter().filter(self.contract.counts_for(self.hop));
+        passed.or_else(|| {
+            blocks.find_map(|block| {
+                let gate = self.gates_at(&block.item, run).find(|gate| gate.is_open())?;
+                Some((gate, Opener::Block(block.reference.clone())))
+            })
+        })
+    }
+
+    /// The gates of the run that an address of the configuration means.
+    pub fn gates_at(
+        &self,
+        address: &GateAddress,
+        run: &'a Run,
+    ) -> impl Iterator<Item = &'a Gate> + use<'a> {
+        let addresses: Vec<_> = self.contract.stand_ins(address).chain([address.clone()]).collect();
+        addresses.into_iter().filter_map(|it| run.gates().get(&it))
+    }
+
+    pub fn wait(&self) -> Step {
+        self.wait_until(None)
+    }
+
+    /// A wait never outlasts the apply.
+    pub fn wait_until(&self, end: Option<Timestamp>) -> Step {
+        Step::Wait(self.run_name(), end.into_iter().chain(self.config.gives_up_at).min())
     }
 
     /// The other runs that are under way on any of `members`.

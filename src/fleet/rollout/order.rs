@@ -37,10 +37,23 @@ impl<'a> Order<'a> {
     /// Whether a run must pass `gate` before it can reach `later`, which is a cluster's place or
     /// another gate. Groups run side by side, so the gates of one hold nothing in another.
     pub fn blocks<'p>(&self, gate: &Position, later: impl Into<Point<'p>>) -> bool {
-        let (gate, later) = (Point::from(gate), later.into());
-        let in_rival_groups = gate.stage == later.stage
-            && gate.group.zip(later.group).is_some_and(|(one, other)| one != other);
-        !in_rival_groups && self.rank(gate) < self.rank(later)
+        self.precedes(gate.into(), later.into())
+    }
+
+    /// Whether a run reaches `gate` only after the clusters in `place`.
+    pub fn follows(&self, gate: &Position, place: &Place) -> bool {
+        self.precedes(place.into(), gate.into())
+    }
+
+    /// Whether no cluster can come before `gate`.
+    pub fn is_at_start(&self, gate: &Position) -> bool {
+        self.of_stage(&gate.stage) == 0 && gate.timing == Timing::Before
+    }
+
+    fn precedes(&self, one: Point<'_>, later: Point<'_>) -> bool {
+        let in_rival_groups = one.stage == later.stage
+            && one.group.zip(later.group).is_some_and(|(one, other)| one != other);
+        !in_rival_groups && self.rank(one) < self.rank(later)
     }
 
     /// A key that sorts gates in the order in which a run can meet them.

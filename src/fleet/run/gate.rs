@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{State, tree};
@@ -21,6 +22,7 @@ pub struct Gate {
     pub id: Option<String>,
     /// `Skipped` too when its stage or group is, though the service leaves it `NotStarted` then.
     pub state: State,
+    pub ended_at: Option<Timestamp>,
 }
 
 /// The gates of a run, in the order in which it can meet them.
@@ -64,6 +66,7 @@ impl Gates {
                 kind: rule.kind(),
                 id: None,
                 state: State::NotStarted,
+                ended_at: None,
             })
         });
         Self::new(all.collect(), &strategy.order())
@@ -91,6 +94,7 @@ impl Gates {
                         display_name: gate.display_name.clone(),
                         kind: kind(&at(), index).unwrap_or_default(),
                         id: gate.gate_id.clone(),
+                        ended_at: gate.status.completed_at(),
                         state: match &gate.status.state {
                             State::NotStarted if is_bypassed => State::Skipped,
                             reported => reported.clone(),
@@ -104,11 +108,20 @@ impl Gates {
 
     fn new(mut all: Vec<Gate>, order: &Order<'_>) -> Self {
         all.sort_by_cached_key(|gate| order.rank((&gate.position).into()));
+        Self::indexed(all)
+    }
+
+    fn indexed(all: Vec<Gate>) -> Self {
         let mut by_position = BTreeMap::<_, Vec<_>>::new();
         for (index, gate) in all.iter().enumerate() {
             by_position.entry(gate.position.clone()).or_default().push(index);
         }
         Self { all, by_position }
+    }
+
+    /// Those that do not end by themselves.
+    pub fn approvals(self) -> Self {
+        Self::indexed(self.all.into_iter().filter(|gate| gate.kind == GateKind::Approval).collect())
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Gate> {

@@ -53,6 +53,7 @@ pub struct RunMember {
     pub name: String,
     pub cluster_id: String,
     pub state: State,
+    pub ended_at: Option<Timestamp>,
     /// What the service said about it, its error included. It may be empty.
     pub message: String,
 }
@@ -144,6 +145,15 @@ impl Run {
         times.chain([self.tree.status.completed_at()]).max().flatten()
     }
 
+    /// When it last began an upgrade.
+    pub fn last_start(&self) -> Option<Timestamp> {
+        self.tree
+            .groups()
+            .flat_map(|(_, group)| &group.members)
+            .filter_map(|it| it.status.started_at())
+            .max()
+    }
+
     /// The stages whose wait it has sat out.
     pub fn finished_waits(&self) -> impl Iterator<Item = &String> {
         let is_over = |wait: &tree::Wait| wait.status.state == State::Completed;
@@ -220,6 +230,7 @@ fn members(run: &tree::Run, strategy: &Strategy) -> Vec<RunMember> {
             name: member.name.to_lowercase(),
             cluster_id: member.cluster_resource_id.clone(),
             state: member.status.state.clone(),
+            ended_at: member.status.completed_at(),
             message: member.words(),
         }));
         all[first..].sort_by(|one, other| one.name.cmp(&other.name));

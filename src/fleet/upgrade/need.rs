@@ -19,6 +19,8 @@ pub enum Blocker {
     NotOffered(String),
     OfferUnreadable,
     ProvisionsOwnNodes,
+    /// AKS is sure to refuse it, for this reason.
+    Refused(String),
 }
 
 impl Blocker {
@@ -43,6 +45,7 @@ impl fmt::Display for Blocker {
             Self::Busy => "busy",
             Self::Unreadable => "unreadable",
             Self::NotOffered(why) => return write!(f, "not on offer: {why}"),
+            Self::Refused(why) => why,
             Self::OfferUnreadable => "the upgrades on offer to it are unreadable",
             Self::ProvisionsOwnNodes => "with node auto-provisioning it needs control_plane_only",
         })
@@ -80,10 +83,16 @@ impl Need {
             }
             Some(Route::Unknown(_)) => return Self::Blocked(Blocker::OfferUnreadable),
         };
-        if cluster.auto_provisions_nodes && !request.control_plane_only {
-            return Self::Blocked(Blocker::ProvisionsOwnNodes);
-        }
-        Self::Upgrade { from, hops }
+        let target = request.version.filter(|it| cluster.is_behind(*it));
+        let refusal = match request.control_plane_only {
+            _ if cluster.is_automatic => Some(readiness::AUTOMATIC.to_owned()),
+            true => target.and_then(|it| cluster.needs_whole_upgrade(offer, it)),
+            false if cluster.auto_provisions_nodes => {
+                return Self::Blocked(Blocker::ProvisionsOwnNodes);
+            }
+            false => request.version.and_then(|it| cluster.outdated_system(it)),
+        };
+        refusal.map_or(Self::Upgrade { from, hops }, |why| Self::Blocked(Blocker::Refused(why)))
     }
 
     /// Whether the cluster is not known to be at the version, or past it.

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::{MemberState, Tally};
 use crate::fleet::rollout::{Position, Timing};
 
 /// A comment on a pull request has a limit, and a fleet can have a thousand members.
@@ -9,6 +10,7 @@ const MOST_MEMBERS: usize = 50;
 
 /// How a line of `changes` begins whose member is left out.
 pub const SKIPPED: &str = "skipped: ";
+const FAILED: &str = "failed: ";
 
 #[derive(Default)]
 pub struct Report {
@@ -36,11 +38,20 @@ pub struct Progress {
     pub state: String,
     pub waiting_for: Option<String>,
     pub pending_gates: Vec<Gate>,
-    pub failed: BTreeSet<String>,
-    pub skipped: BTreeSet<String>,
+    pub members: BTreeMap<String, Member>,
     pub behind: BTreeSet<String>,
-    /// By stage, how far it has come.
-    pub stages: BTreeMap<String, String>,
+    pub estimated_end: Option<String>,
+    /// Each check's gate, verdict and sentence.
+    pub health: Vec<[String; 3]>,
+    /// Each passed gate's target, place, time and opener.
+    pub approvals: Vec<[String; 4]>,
+}
+
+pub struct Member {
+    /// `None` if the plan has left it out.
+    pub stage: Option<String>,
+    pub state: MemberState,
+    pub reason: Option<String>,
 }
 
 impl Report {
@@ -52,7 +63,25 @@ impl Report {
             false => format!("Its runs, in turn: {}.", escaped(&self.targets.join(", "))),
         });
         parts.extend(self.progress.iter().filter_map(|it| it.waiting_for.as_deref()).map(escaped));
-        parts.extend([self.stage_table(), self.attention(), self.chart()]);
+        let end = self.progress.iter().filter_map(|it| it.estimated_end.as_deref());
+        parts.extend(end.map(|end| {
+            format!(
+                "It should end at about {}, plus any wait for a person or a window.",
+                escaped(end)
+            )
+        }));
+        parts.push(self.stage_table());
+        if let Some(Progress { health, approvals, .. }) = &self.progress {
+            parts.push(table(
+                &["Health check", "Verdict", "Detail"],
+                health.iter().map(|it| it.to_vec()).collect(),
+            ));
+            parts.push(table(
+                &["Target", "Gate passed", "When", "Opened by"],
+                approvals.iter().map(|it| it.to_vec()).collect(),
+            ));
+        }
+        parts.extend([self.attention(), self.chart()]);
         parts.retain(|part| !part.is_empty());
         parts.join("\n\n") + "\n"
     }
@@ -60,9 +89,13 @@ impl Report {
     fn stage_table(&self) -> String {
         let mut heads = vec!["Stage", "Clusters"];
         heads.extend(self.progress.iter().map(|_| "Progress"));
+        let mut tallies = BTreeMap::<_, Tally>::new();
+        for member in self.progress.iter().flat_map(|it| it.members.values()) {
+            tallies.entry(member.stage.as_ref()).or_default().add(member.state);
+        }
         let row = |(stage, clusters): &(String, i64)| {
-            let progress =
-                self.progress.iter().map(|it| it.stages.get(stage).cloned().unwrap_or_default());
+            let tally = tallies.get(&Some(stage)).copied().unwrap_or_default();
+            let progress = self.progress.iter().map(|_| tally.to_string());
             [stage.clone(), clusters.to_string()].into_iter().chain(progress).collect()
         };
         table(&heads, self.stages.iter().map(row).collect())
@@ -73,20 +106,24 @@ impl Report {
         let mut reasons: BTreeMap<_, _> =
             left_out.map(|(name, line)| (name, line.clone())).collect();
         if let Some(progress) = &self.progress {
-            for name in &progress.skipped {
-                reasons.entry(name).or_insert_with(|| "skipped on the way".to_owned());
+            for (name, Member { state, reason, .. }) in &progress.members {
+                let reason = reason.as_deref().unwrap_or("no reason was given");
+                match state {
+                    MemberState::Failed => reasons.insert(name, format!("{FAILED}{reason}")),
+                    MemberState::Skipped => reasons.insert(name, format!("{SKIPPED}{reason}")),
+                    _ => None,
+                };
             }
             let is_left =
                 |name: &&String| progress.state == "Completed" || !self.changes.contains_key(*name);
             for name in progress.behind.iter().filter(is_left) {
                 reasons.entry(name).or_insert_with(|| "left behind".to_owned());
             }
-            reasons.extend(progress.failed.iter().map(|name| (name, "failed".to_owned())));
         }
         let more = reasons.len().saturating_sub(MOST_MEMBERS);
         let mut rows: Vec<_> =
             reasons.into_iter().map(|(name, why)| vec![name.clone(), why]).collect();
-        rows.sort_by_key(|row| !row.ends_with(&["failed".to_owned()]));
+        rows.sort_by_key(|row| !row[1].starts_with(FAILED));
         rows.truncate(MOST_MEMBERS);
         rows.extend((more > 0).then(|| vec![format!("and {more} more"), String::new()]));
         table(&["Needs attention", "Why"], rows)

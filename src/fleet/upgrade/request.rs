@@ -24,6 +24,17 @@ impl Request {
         self.target(self.version)
     }
 
+    /// The requests for a version whose last hop has this clean target.
+    pub fn with_target(target: &str) -> [Self; 2] {
+        let (version, revision) =
+            target.split_once('/').map_or((target, None), |it| (it.0, Some(it.1)));
+        [false, true].map(|control_plane_only| Self {
+            version: version.parse().ok(),
+            revision: revision.map(str::to_owned),
+            control_plane_only,
+        })
+    }
+
     /// The `type` of its runs' upgrade.
     pub fn kind(&self) -> &'static str {
         match (self.version, self.control_plane_only) {

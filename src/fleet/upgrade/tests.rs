@@ -1,6 +1,6 @@
 use proptest::prelude::*;
 
-use super::report::{Gate, Progress, Report};
+use super::report::{Gate, Member, Progress, Report};
 use super::*;
 use crate::fleet::Version;
 use crate::fleet::rollout::{Position, Timing};
@@ -46,10 +46,19 @@ fn report(text: &str) -> Report {
         waiting_for: Some(format!("It waits for {text}.")),
         pending_gates: vec![gate()],
         behind: ["b", "c", "late"].map(str::to_owned).into(),
-        skipped: ["c", "d"].map(str::to_owned).into(),
-        stages: [("canary".into(), "1 upgraded".into()), ("prod".into(), "1 skipped".into())]
-            .into(),
-        ..Progress::default()
+        members: [
+            ("a", Some("canary"), MemberState::Completed),
+            ("b", Some("prod"), MemberState::Pending),
+            ("c", None, MemberState::Skipped),
+            ("d", Some("prod"), MemberState::Failed),
+        ]
+        .map(|(name, stage, state)| {
+            (name.into(), Member { stage: stage.map(Into::into), state, reason: Some(text.into()) })
+        })
+        .into(),
+        estimated_end: Some("2027-01-01T00:00:00Z".into()),
+        health: vec![["before prod", "Unknown", text].map(Into::into)],
+        approvals: vec![["1.33", "before prod", "noon", text].map(Into::into)],
     };
     Report {
         name: "main".into(),
@@ -69,15 +78,25 @@ Its runs, in turn: 1.34/a\|"b".
 
 It waits for a\|"b".
 
+It should end at about 2027-01-01T00:00:00Z, plus any wait for a person or a window.
+
 | Stage | Clusters | Progress |
 | --- | --- | --- |
 | canary | 1 | 1 upgraded |
-| prod | 2 | 1 skipped |
+| prod | 2 | 0 upgraded, 1 failed |
+
+| Health check | Verdict | Detail |
+| --- | --- | --- |
+| before prod | Unknown | a\|"b" |
+
+| Target | Gate passed | When | Opened by |
+| --- | --- | --- | --- |
+| 1.33 | before prod | noon | a\|"b" |
 
 | Needs attention | Why |
 | --- | --- |
+| d | failed: a\|"b" |
 | c | skipped: a\|"b" |
-| d | skipped on the way |
 | late | left behind |
 
 ```mermaid

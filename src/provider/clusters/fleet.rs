@@ -18,7 +18,7 @@ pub struct FleetClusters {
     pub id: ResourceId,
     pub reader: Arc<ClusterReader>,
     pub clusters: Clusters,
-    roster: Arc<Roster>,
+    pub roster: Arc<Roster>,
 }
 
 /// What is behind a member.

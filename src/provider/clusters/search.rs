@@ -13,7 +13,7 @@ use super::support::Supports;
 use crate::arm::Error;
 use crate::fleet::cluster::member_name;
 use crate::plugin::{DataSource, Diagnostic, Diagnostics, Path, Value};
-use crate::provider::schema::formats::{AnyText, Parsed, RESOURCE_GROUP};
+use crate::provider::schema::formats::{AnyText, RESOURCE_GROUP, SUBSCRIPTION_ID};
 use crate::provider::schema::{
     Attribute, Blocks, Declared, Field, Fields, Flag, Text, TextMap, Texts, Timeout, ids,
 };
@@ -28,17 +28,6 @@ const INCLUDE_ARC: Attribute<Flag> = Attribute::new("include_arc");
 const CLUSTERS: Attribute<Blocks> = Attribute::new("clusters");
 const TYPE: Attribute<Text> = Attribute::new("type");
 const MEMBER_NAME: Attribute<Text> = Attribute::new("member_name");
-
-const SUBSCRIPTION_ID: Parsed = Parsed {
-    rule: "a subscription id, which is a GUID",
-    clean: |text| {
-        let id = text.trim().to_lowercase();
-        let id =
-            uuid::Uuid::try_parse(id.trim_start_matches("/subscriptions/").trim_end_matches('/'));
-        id.map(|id| id.to_string())
-            .map_err(|_| "A subscription's id is a GUID, and not its name.".into())
-    },
-};
 
 pub struct ClusterSearch(Fields);
 
@@ -227,7 +216,8 @@ fn nothing_found(readable: usize) -> Diagnostic {
     let cause = match readable {
         0 => "Azure lists no cluster there.".to_owned(),
         _ => format!(
-            "Azure lists {readable} there, and none has all of the tags. Letter case counts in a tag's value."
+            "Azure lists {readable} there, and none has all of the tags. Letter case counts in a \
+             tag's value."
         ),
     };
     Diagnostic::warning("No clusters found", cause).and(

@@ -1,22 +1,28 @@
 //! `aksfleet_upgrade_readiness`: what stands between a fleet's clusters and a version.
 
+use std::collections::BTreeMap;
+
 use async_trait::async_trait;
 
 use super::fields::CURRENT_VERSION;
 use super::fleet::{Behind, FleetClusters, fleet_argument, member_entries, member_fields};
 use crate::fleet::Version;
+use crate::fleet::cluster::ClusterId;
 use crate::fleet::cluster::readiness::{self, Code, Finding};
+use crate::fleet::preflight::Candidate;
+use crate::fleet::rollout::{self, Strategy};
 use crate::plugin::{DataSource, Diagnostic, Diagnostics, Value};
-use crate::provider::schema::formats::{AnyText, KUBERNETES_VERSION};
+use crate::provider::schema::formats::{AnyText, ArmId, KUBERNETES_VERSION};
 use crate::provider::schema::{
     Attribute, Blocks, Declared, Field, Fields, Flag, Text, Texts, Timeout, ids,
 };
-use crate::provider::session::clusters::Record;
-use crate::provider::session::errors::named;
+use crate::provider::session::clusters::{Record, read_capacity};
+use crate::provider::session::errors::{failed_to, named};
 use crate::provider::session::roster::Membership;
 use crate::provider::session::{Azure, Session};
 
 const TARGET: Attribute<Text> = Attribute::new("kubernetes_version");
+const STRATEGY_ID: Attribute<Text> = Attribute::new("fleet_update_strategy_id");
 const READY: Attribute<Flag> = Attribute::new("ready");
 const BLOCKED_MEMBERS: Attribute<Texts> = Attribute::new("blocked_members");
 const MEMBERS: Attribute<Blocks> = Attribute::new("members");
@@ -44,6 +50,12 @@ impl UpgradeReadiness {
                 "The version to upgrade to. Without a patch, any patch of it will do.",
             )
             .required(),
+            Field::text(
+                STRATEGY_ID,
+                ArmId([ids::UPDATE_STRATEGY]),
+                "The stages by which to add up the quota and the addresses of clusters that are \
+                 upgraded at once. Without it, they go one at a time.",
+            ),
             Field::flag(
                 READY,
                 "Whether every member is ready. It is false for a fleet with no AKS cluster, \
@@ -81,8 +93,9 @@ fn assessment_fields() -> Fields {
 
 impl Declared for UpgradeReadiness {
     fn description(&self) -> String {
-        "Checks whether one run can upgrade each of a fleet's clusters to a version, by the upgrades \
-         that AKS offers it. A cluster that may not be read is a finding and not an error."
+        "Checks whether one run can upgrade each of a fleet's clusters to a version, by the \
+         upgrades that AKS offers it, its operating systems, locks, quota and subnets. A cluster \
+         that may not be read is a finding and not an error."
             .to_owned()
     }
 
@@ -105,7 +118,9 @@ impl DataSource<Session> for UpgradeReadiness {
                 Diagnostic::error(format!("Invalid {TARGET}"), why.to_string()).at(TARGET)
             })?;
         let fleet = FleetClusters::read(session, &azure, config, &[ids::AKS_CLUSTER]).await?;
-        let all = assess(&fleet, &azure, target).await?;
+        let mut all = assess(&fleet, &azure, target).await?;
+        let strategy = strategy(&azure, config).await?;
+        report.extend(preflight(&mut all, &fleet, &strategy, &azure, target).await?);
 
         let reaches_nothing = all.iter().all(Assessment::is_arc);
         if reaches_nothing {
@@ -146,6 +161,49 @@ async fn assess<'a>(
         Assessment { member, version, findings }
     });
     Ok(all.collect())
+}
+
+async fn strategy(azure: &Azure<'_>, config: &Value) -> Result<Strategy, Diagnostic> {
+    let Some(id) = ids::known(config, STRATEGY_ID) else { return Ok(Strategy::default()) };
+    let whole = azure.read_whole(&id).await.map_err(failed_to("read", &id))?;
+    let strategy = whole.and_then(|it| Strategy::from_arm(&it.body).ok());
+    strategy.ok_or_else(|| {
+        Diagnostic::error("No such update strategy", format!("Azure has no {id} that can be read."))
+            .at(STRATEGY_ID)
+    })
+}
+
+/// Adds the findings of locks, quotas and subnets, and gives the warning for those it cannot read.
+async fn preflight(
+    all: &mut [Assessment<'_>],
+    fleet: &FleetClusters,
+    strategy: &Strategy,
+    azure: &Azure<'_>,
+    target: Version,
+) -> Result<Option<Diagnostic>, Diagnostic> {
+    let due = fleet.members().into_iter().filter_map(|(member, behind)| match behind {
+        Behind::Aks(it) if it.cluster.is_behind(target) => {
+            Some((&member.name, ClusterId::new(&it.id.to_string()), &it.cluster))
+        }
+        _ => None,
+    });
+    let due: Vec<_> = due.collect();
+    let candidates = due.iter().map(|(name, id, cluster)| {
+        (*name, Candidate { id, cluster, target: Some(target), touches_nodes: true })
+    });
+    let candidates: BTreeMap<_, _> = candidates.collect();
+    let (capacity, unread) =
+        read_capacity(azure, &Vec::from_iter(candidates.values().copied())).await?;
+    let shortfalls = capacity
+        .shortfalls(&rollout::plan(&fleet.roster.upgradable(), &strategy.stages), &candidates);
+    for Assessment { member, findings, .. } in all {
+        let Some(candidate) = candidates.get(&member.name) else { continue };
+        let shared = shortfalls.iter().filter(|it| it.members.binary_search(&member.name).is_ok());
+        let shared = shared.map(|it| it.code().found(it.to_string()));
+        let own = capacity.lock(*candidate).into_iter().chain(capacity.lack(*candidate));
+        findings.extend(own.chain(shared).map(Finding::in_a_sentence));
+    }
+    Ok(unread)
 }
 
 impl Assessment<'_> {

@@ -30,7 +30,7 @@ pub fn field() -> Field {
 }
 
 pub fn limit_of(placement: &Object) -> Option<i64> {
-    placement.annotations.get(LIMIT)?.parse().ok()
+    placement.annotation(LIMIT)?.parse().ok()
 }
 
 impl Removals {

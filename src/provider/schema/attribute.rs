@@ -22,6 +22,8 @@ pub enum Text {}
 #[derive(Clone, Copy)]
 pub enum Int {}
 #[derive(Clone, Copy)]
+pub enum Number {}
+#[derive(Clone, Copy)]
 pub enum Flag {}
 /// A list or set of texts.
 #[derive(Clone, Copy)]
@@ -40,6 +42,9 @@ pub enum Blocks {}
 /// A block whose value is an object and not a list, or a computed object.
 #[derive(Clone, Copy)]
 pub enum Object {}
+/// A map of objects.
+#[derive(Clone, Copy)]
+pub enum ObjectMap {}
 
 impl<T> Attribute<T> {
     pub const fn new(name: &'static str) -> Self {
@@ -86,6 +91,17 @@ impl Attribute<Int> {
     #[track_caller]
     pub fn of(self, object: &Value) -> Maybe<i64> {
         Maybe::read(self.value(object), |it| if let Value::Int(n) = it { Some(*n) } else { None })
+    }
+}
+
+impl Attribute<Number> {
+    #[track_caller]
+    pub fn of(self, object: &Value) -> Maybe<f64> {
+        Maybe::read(self.value(object), |it| match it {
+            Value::Int(whole) => Some(*whole as f64),
+            Value::Decimal(text) => text.parse().ok(),
+            _ => None,
+        })
     }
 }
 

@@ -3,6 +3,7 @@
 use super::formats::ArmId;
 use super::{Attribute, Text};
 use crate::arm::ResourceId;
+use crate::fleet::cluster::ClusterId;
 use crate::plugin::{Diagnostic, Value};
 
 pub const FLEET: &str = "Microsoft.ContainerService/fleets";
@@ -47,4 +48,10 @@ pub fn planned_child(planned: &Value, resource_type: &str) -> Option<ResourceId>
 /// The last part of a type, such as `members`.
 pub fn collection(resource_type: &str) -> &str {
     resource_type.rsplit('/').next().unwrap_or_default()
+}
+
+/// The id of an AKS cluster, with its names in lower case.
+pub fn of_cluster(cluster: &ClusterId) -> ResourceId {
+    let [subscription, group, name] = cluster.parts().unwrap_or_default();
+    ResourceId::new(subscription, group, AKS_CLUSTER, name)
 }

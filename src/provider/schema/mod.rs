@@ -11,7 +11,9 @@ mod maybe;
 mod timeouts;
 
 pub use api::Api;
-pub use attribute::{Attribute, Block, Blocks, Flag, Int, Object, Text, TextMap, Texts, TextsMap};
+pub use attribute::{
+    Attribute, Block, Blocks, Flag, Int, Number, Object, ObjectMap, Text, TextMap, Texts, TextsMap,
+};
 pub use fields::{BlockDiagnostics, Codec, Declared, Field, Fields, OWN_LABELS};
 pub use maybe::Maybe;
 pub use timeouts::{DURATION, Timeout, duration};

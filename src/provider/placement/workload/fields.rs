@@ -240,10 +240,8 @@ fn check_reporting_scope(workload: &Value, report: &mut BlockDiagnostics) {
     if REPORTING_SCOPE.known(workload) == Some("NamespaceAccessible")
         && namespaces.is_some_and(|it| it != 1)
     {
-        let why = format!(
-            "NamespaceAccessible needs exactly one {RESOURCE_SELECTOR} for a \
-            Namespace."
-        );
+        let why =
+            format!("NamespaceAccessible needs exactly one {RESOURCE_SELECTOR} for a Namespace.");
         report.refuse(REPORTING_SCOPE, why);
     }
 }

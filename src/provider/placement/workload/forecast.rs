@@ -56,12 +56,8 @@ impl Forecast {
             forecast.change = Some(change);
         }
         forecast.narrowed.retain(|name| !forecast.removals.members.contains_key(name));
-        let reason = || {
-            format!(
-                "a {RESOURCE_SELECTOR} that may select objects there changes or \
-            goes"
-            )
-        };
+        let reason =
+            || format!("a {RESOURCE_SELECTOR} that may select objects there changes or goes");
         forecast.removals.members.extend(forecast.narrowed.iter().map(|it| (it.clone(), reason())));
         Ok(forecast)
     }

@@ -117,8 +117,8 @@ fn topology_spreads() -> Field {
         .arm("whenUnsatisfiable")
         .default("DoNotSchedule"),
     ];
-    let description = "Makes `PickN` pick evenly among the values of a label. It counts before any \
-                       `preference`.";
+    let description =
+        "Makes `PickN` pick evenly among the values of a label. It counts before any `preference`.";
     Field::blocks(TOPOLOGY_SPREAD, description, fields)
         .arm("topologySpreadConstraints")
         .at_most(100)

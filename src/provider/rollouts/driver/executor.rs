@@ -5,6 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::Value as Json;
 
+use super::health::{Checks, measure};
 use super::read::{Depth, Reader, parse_run, read_run};
 use super::request::{self, Request};
 use crate::arm::{Error, Poll, ResourceId, Retry, WriteError};
@@ -24,6 +25,7 @@ pub struct Executor<'a> {
     pub reader: Reader<'a>,
     fleet: ResourceId,
     pub snapshot: Snapshot,
+    pub checks: Checks,
     /// The drops, and the writes that may have taken effect.
     pub taken: Vec<Step>,
     /// Hears of each change in a run.
@@ -45,8 +47,17 @@ struct Attempts<'a> {
 
 impl<'a> Executor<'a> {
     pub fn new(reader: Reader<'a>, fleet: ResourceId) -> Self {
-        let (snapshot, taken) = Default::default();
-        Self { reader, fleet, snapshot, taken, progress: &log, whole: None, has_fresh_runs: false }
+        let (snapshot, checks, taken) = Default::default();
+        Self {
+            reader,
+            fleet,
+            snapshot,
+            checks,
+            taken,
+            progress: &log,
+            whole: None,
+            has_fresh_runs: false,
+        }
     }
 
     pub fn run_id(&self, name: &str) -> ResourceId {
@@ -102,6 +113,17 @@ impl<'a> Executor<'a> {
                     }
                     self.read_all(contract, config).await?;
                 }
+                Step::Measure(probes) => {
+                    measure(
+                        &azure,
+                        &self.fleet,
+                        &self.checks,
+                        &probes,
+                        contract,
+                        &mut self.snapshot,
+                    )
+                    .await?;
+                }
                 Step::Wait(name, end) => {
                     turn = None;
                     self.wait(&name, end).await?;
@@ -140,8 +162,8 @@ impl<'a> Executor<'a> {
             self.read_runs(contract, config).await?;
         }
         let depth = Depth { clusters: config.task == Task::Upgrade, ..Depth::default() };
-        self.snapshot.fleet = Some(self.reader.fleet(depth).await?);
-        (self.snapshot.is_fresh, self.has_fresh_runs) = (true, false);
+        self.snapshot.renew(self.reader.fleet(depth).await?);
+        self.has_fresh_runs = false;
         Ok(())
     }
 

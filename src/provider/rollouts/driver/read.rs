@@ -206,7 +206,10 @@ impl Reader<'_> {
                 _ => ClusterRead::Unreadable,
             };
             let offer = offers.get(id).cloned();
-            (name.clone(), MemberCluster { id: ClusterId::new(&id.to_string()), read, offer })
+            (
+                name.clone(),
+                MemberCluster { id: ClusterId::new(&id.to_string()), read, offer, obstacle: None },
+            )
         };
         Ok(members.iter().map(entry).collect())
     }

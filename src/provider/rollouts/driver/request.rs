@@ -45,7 +45,7 @@ pub fn of(
         }
         (Step::Start(_), _) => ("start", own, Write::action(id, "start", None).if_match(etag)),
         (Step::Stop(_), _) => ("stop", own, Write::action(id, "stop", None)),
-        (Step::Approve(_, gate), _) => {
+        (Step::Approve(_, gate, _), _) => {
             let gate = ArmId([ids::GATE]).parse(gate.id.as_deref().unwrap_or_default());
             let gate = gate.map_err(|why| Diagnostic::error("A gate has no valid id", why))?;
             let approval = Write::patch(&gate, json!({ "properties": { "state": "Completed" } }));

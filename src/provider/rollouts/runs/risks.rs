@@ -19,11 +19,8 @@ pub async fn of_members(
     update: &ClusterUpdate,
     members: &BTreeMap<String, Assignment>,
 ) -> Diagnostics {
-    let id = |it: &Assignment| {
-        let [subscription, group, name] = it.cluster.parts()?;
-        Some(ResourceId::new(subscription, group, ids::AKS_CLUSTER, name))
-    };
-    let members = members.iter().filter_map(|(name, it)| Some((name.clone(), id(it)?))).collect();
+    let members =
+        members.iter().map(|(name, it)| (name.clone(), ids::of_cluster(&it.cluster))).collect();
     let found = match findings(session, azure, update, &members).await {
         Ok(found) => found,
         Err(error) => {

@@ -6,11 +6,11 @@ use super::exports::{self, Status};
 use super::fields::{MAX_WAIT, SCOPE};
 use super::private::Private;
 use super::refresh::CLUSTERS;
-use super::{config, plan, words};
+use super::{blocks, config, plan, words};
 use crate::fleet::engine::{Config, Contract, Step};
 use crate::plugin::{Diagnostic, Failure, Value};
 use crate::provider::lifecycle::{Call, State};
-use crate::provider::rollouts::driver::{Executor, Reader, Stages};
+use crate::provider::rollouts::driver::{Executor, Reader, Stages, name_approvers};
 use crate::provider::schema::duration;
 use crate::provider::schema::ids::{self, FLEET_ID};
 
@@ -24,7 +24,9 @@ fn executor<'a>(call: &Call<'a>, value: &Value) -> Result<Executor<'a>, Diagnost
         stages: Stages::of(value),
         is_shared: false,
     };
-    Ok(Executor::new(reader, fleet))
+    let mut executor = Executor::new(reader, fleet);
+    executor.checks = blocks::signals(value);
+    Ok(executor)
 }
 
 pub async fn apply(
@@ -59,6 +61,7 @@ pub async fn apply(
         (snapshot.is_fresh, snapshot.fleet) = (fleet.is_ok(), fleet.ok());
     }
     contract.observe(&config, &snapshot);
+    name_approvers(&reader.azure.aftermath(), &mut contract, &snapshot).await;
     let status = Status::new(&contract, &config, &snapshot);
     exports::of_request(&mut value, &contract);
     status.export(&mut value, &ids::required(&planned.value, FLEET_ID, ids::FLEET)?);
@@ -72,7 +75,7 @@ pub async fn apply(
         Err(error) if !call.azure.deadline.is_cancelled() => Some(error),
         _ => None,
     };
-    call.warnings.extend(words::standing(&status, &config.name).filter(|_| error.is_none()));
+    call.warnings.extend(words::standing(&status).filter(|_| error.is_none()));
 
     let contract =
         Some(contract).filter(|_| !is_damaged && (is_create || planned.private.contract.is_some()));

@@ -2,18 +2,18 @@
 
 use serde_json::Value as Json;
 
+use super::blocks;
 use super::fields::{
-    APPROVE, CONTROL_PLANE_ONLY, IMAGES, MAX_RETRIES, ON_BLOCKED, PAUSED, REVISION, TARGET,
+    CATCH_UP, CONTROL_PLANE_ONLY, IMAGES, MAX_RETRIES, ON_BLOCKED, PAUSED, REVISION,
 };
 use crate::fleet::digest;
-use crate::fleet::engine::{Block, Config};
+use crate::fleet::engine::Config;
 use crate::fleet::upgrade::Request;
 use crate::plugin::Value;
-use crate::provider::rollouts::blocks::arguments::{self, ALLOW_FAILED_MEMBERS, SKIP, TRIGGERS};
+use crate::provider::rollouts::blocks::arguments::{ALLOW_FAILED_MEMBERS, SKIP, TRIGGERS};
 use crate::provider::rollouts::blocks::cluster_update::VERSION;
 use crate::provider::rollouts::blocks::progress::TYPE;
 use crate::provider::schema::ids::NAME;
-use crate::provider::schema::{Attribute, Blocks};
 
 /// Stands in for a revision that is unknown, which changes nothing of who is upgraded.
 const SOME_REVISION: &str = "(known after apply)";
@@ -29,8 +29,11 @@ pub fn read(value: &Value) -> Config {
             .into_iter()
             .find(|it| images.is_some_and(|own| own.eq_ignore_ascii_case(it)))
             .map(str::to_owned),
-        approvals: blocks(APPROVE, value, arguments::gate_address, Block::approve),
-        skips: blocks(SKIP, value, arguments::skip, Block::skip),
+        approvals: blocks::approvals(value),
+        skips: blocks::skips(value),
+        health_checks: blocks::health_checks(value),
+        freezes: blocks::freezes(value),
+        catches_up: CATCH_UP.is_true(value),
         is_paused: PAUSED.is_true(value),
         skips_blocked: ON_BLOCKED
             .known(value)
@@ -44,6 +47,7 @@ pub fn read(value: &Value) -> Config {
         triggers: digest::of(&triggers, 16),
         is_blind: !NAME.of(value).is_known()
             || PAUSED.of(value).is_unknown()
+            || CATCH_UP.of(value).is_unknown()
             || !SKIP.value(value).is_wholly_known(),
         ..Config::default()
     }
@@ -59,15 +63,4 @@ fn request(value: &Value) -> Option<Request> {
             .map(|it| it.trim().to_owned()),
         control_plane_only: CONTROL_PLANE_ONLY.of(value).or_default()?,
     })
-}
-
-/// The blocks that are wholly known.
-fn blocks<T>(
-    attribute: Attribute<Blocks>,
-    value: &Value,
-    read: fn(&Value) -> Option<T>,
-    make: fn(usize, &str, T) -> Block<T>,
-) -> Vec<Block<T>> {
-    let all = attribute.value(value).items().iter().enumerate();
-    all.filter_map(|(index, block)| Some(make(index, TARGET.known(block)?, read(block)?))).collect()
 }

@@ -1,15 +1,20 @@
 //! An upgrade's computed attributes. They are written from its contract, and never read back.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
+use super::blocks::TARGET;
+use super::details::{self, count};
 use super::fields::{
-    BEHIND_MEMBERS, CHANGES, CLUSTERS, GATES, RUN_IDS, STAGE_PROGRESS, STAGES, TARGET, TARGETS,
-    WAITING_FOR,
+    BEHIND_MEMBERS, CHANGES, CLUSTERS, GATES, RUN_IDS, STAGE_PROGRESS, STAGES, TARGETS, WAITING_FOR,
 };
 use crate::arm::ResourceId;
-use crate::fleet::engine::{Config, Contract, Failure, Rest, Snapshot, Step, next};
+use crate::fleet::engine::{
+    CheckStatus, Config, Contract, Failure, HealthCheck, Rest, Snapshot, Step, next,
+};
+use crate::fleet::health_check::Reading;
 use crate::fleet::rollout::DEFAULT_NAME;
 use crate::fleet::run::{Gates, Run};
 use crate::plugin::Value;
@@ -18,10 +23,12 @@ use crate::provider::rollouts::blocks::progress::{
 };
 use crate::provider::rollouts::blocks::run_status::STATE;
 use crate::provider::schema::ids::{self, NAME};
+use crate::provider::session::errors::some_of;
 
 /// Where a request stands.
 pub struct Status<'a> {
     pub contract: &'a Contract,
+    pub config: &'a Config,
     pub snapshot: &'a Snapshot,
     /// What the engine would do next.
     pub step: Step,
@@ -34,8 +41,8 @@ pub fn of_request(value: &mut Value, contract: &Contract) {
         Value::object(contract.changes().into_iter().map(|(name, line)| (name, line.into()))),
     );
     TARGETS.set(value, Value::list(contract.targets()));
-    let (tallies, gates) =
-        (contract.tallies(&Snapshot::default()), Gates::planned(&contract.stages()));
+    let none = Snapshot::default();
+    let (tallies, gates) = (contract.tallies(&none), Gates::planned(&contract.stages()));
     let mut stages: Vec<_> = stage_names(contract).map(|name| (name, Vec::new())).collect();
     let order = contract.strategy.order();
     for gate in gates.iter() {
@@ -45,7 +52,7 @@ pub fn of_request(value: &mut Value, contract: &Contract) {
             .for_each(|it| it.1.push(Value::object(progress::gate(gate).into_iter().skip(1))));
     }
     let stages = stages.into_iter().map(|(name, gates)| {
-        let clusters = count(tallies.get(name).map_or(0, |it| it.clusters));
+        let clusters = count(tallies.get(name).map_or(0, |it| it.total));
         Value::object([NAME.is(name), CLUSTERS.is(clusters), GATES.is(Value::List(gates))])
     });
     STAGES.set(value, Value::list(stages));
@@ -56,8 +63,13 @@ pub fn scope(contract: &Contract) -> String {
 }
 
 impl<'a> Status<'a> {
-    pub fn new(contract: &'a Contract, config: &Config, snapshot: &'a Snapshot) -> Self {
-        Self { contract, snapshot, step: next(contract, config, snapshot, Timestamp::now()) }
+    pub fn new(contract: &'a Contract, config: &'a Config, snapshot: &'a Snapshot) -> Self {
+        Self {
+            contract,
+            config,
+            snapshot,
+            step: next(contract, config, snapshot, Timestamp::now()),
+        }
     }
 
     pub fn run(&self) -> Option<&'a Run> {
@@ -72,18 +84,56 @@ impl<'a> Status<'a> {
         match &self.step {
             Step::Done(Rest::Completed) => "Completed",
             Step::Done(Rest::Paused) => "Paused",
+            Step::Done(Rest::Frozen(_)) => "Frozen",
+            Step::Done(Rest::Queued(_)) => "Queued",
             Step::Done(Rest::Stopped | Rest::Deleted) => "Stopped",
-            Step::Done(Rest::AtGate | Rest::Unproven(_))
-            | Step::Fail(Failure::Blocked(_) | Failure::Overlap(_)) => "Waiting",
+            Step::Done(Rest::AtGate | Rest::Unproven(_)) | Step::Fail(Failure::Blocked(_)) => {
+                "Waiting"
+            }
             Step::Fail(_) => "Failed",
             _ => "Running",
         }
     }
 
+    /// The readings of the checks that hold the run at an open gate, the worst first.
+    pub fn soaks(&self) -> Vec<(&'a HealthCheck, &'a Reading)> {
+        let checks = self
+            .config
+            .health_checks
+            .iter()
+            .filter(|_| self.run().is_some_and(|it| it.state().is_moving()));
+        let mut soaks: Vec<_> = checks
+            .filter_map(|check| match self.contract.check_status(check) {
+                CheckStatus::Read(reading) if !reading.has_passed() => Some((check, reading)),
+                _ => None,
+            })
+            .collect();
+        soaks.sort_by_key(|(_, it)| Reverse((it.verdict, it.soak_end())));
+        soaks
+    }
+
     pub fn waiting_for(&self) -> Option<String> {
+        let own = self.own_wait()?;
+        let queued = self.contract.queued.as_ref().zip(self.contract.current_run());
+        Some(queued.into_iter().fold(own, |own, (request, run)| {
+            format!(
+                "{own} The request for {} is queued behind its run {}.",
+                request.last_target(),
+                run.name
+            )
+        }))
+    }
+
+    fn own_wait(&self) -> Option<String> {
         let cause = self.run().and_then(Run::waiting_for);
         let predicate = match (&self.step, cause) {
             (Step::Done(Rest::Completed), _) => return None,
+            (Step::Done(Rest::Unplanned), _) if let Some(request) = &self.contract.queued => {
+                return Some(format!(
+                    "The next plan shows the request for {}.",
+                    request.last_target()
+                ));
+            }
             (Step::Done(Rest::Unplanned), _) => {
                 return Some(
                     "The next plan shows the clusters that this one could not name.".into(),
@@ -96,6 +146,11 @@ impl<'a> Status<'a> {
                 return Some("Nothing starts until paused is false.".into());
             }
             (Step::Done(Rest::Paused), _) => "goes on once paused is false".to_owned(),
+            (Step::Done(Rest::Frozen(end)), _) => format!("is held by a freeze until {end}"),
+            (Step::Done(Rest::Queued(runs)), _) => {
+                let runs = some_of(runs.iter().map(|it| &it.run));
+                format!("is queued behind the run {runs}, which has some of the same clusters")
+            }
             (Step::Done(Rest::Stopped), _) => {
                 "was stopped by a person: to go on, start it by hand or change triggers".to_owned()
             }
@@ -113,6 +168,16 @@ impl<'a> Status<'a> {
             }
             (Step::Fail(Failure::RetriesUsed(_)), _) => {
                 "has failed too often, and waits for a skip or new triggers".to_owned()
+            }
+            (
+                Step::Fail(Failure::Unhealthy(_)) | Step::Wait(..) | Step::Measure(_) | Step::Read,
+                _,
+            ) if let Some((check, reading)) = self.soaks().first() => {
+                format!(
+                    "is waiting for the health check of the {} ({})",
+                    check.gate,
+                    reading.to_string().trim_end_matches('.')
+                )
             }
             (Step::Fail(_), _) => "cannot go on, and the next plan says why".to_owned(),
             (_, Some(cause)) => format!("is waiting for {cause}"),
@@ -150,7 +215,7 @@ impl<'a> Status<'a> {
 
     /// Sets all that a state says of progress.
     pub fn export(&self, value: &mut Value, fleet: &ResourceId) {
-        let Self { contract, snapshot, .. } = *self;
+        let Self { contract, config, snapshot, .. } = *self;
         let names = |names: Vec<&String>| Value::list(names.into_iter().map(String::as_str));
         let started = contract.runs().filter(|run| run.has_started);
         let ids =
@@ -166,6 +231,7 @@ impl<'a> Status<'a> {
         BEHIND_MEMBERS.set(value, names(self.behind()));
         STAGE_PROGRESS.set(value, Value::object(stages));
         RUN_IDS.set(value, Value::list(ids));
+        details::export(value, contract, config, snapshot, self.state() == "Running");
     }
 }
 
@@ -173,8 +239,4 @@ fn stage_names(contract: &Contract) -> impl Iterator<Item = &str> {
     let stages = &contract.strategy.stages;
     let default = (stages.is_empty() && !contract.members.is_empty()).then_some(DEFAULT_NAME);
     stages.iter().map(|stage| stage.own.name.as_str()).chain(default)
-}
-
-fn count(count: usize) -> i64 {
-    count.try_into().unwrap_or(i64::MAX)
 }

@@ -1,15 +1,15 @@
 //! The fields of `aksfleet_upgrade`.
 
+use super::blocks::{self, TARGET};
+use super::details;
 use crate::plugin::Value;
-use crate::provider::rollouts::blocks::arguments::{self, SKIP, TRIGGERS};
+use crate::provider::rollouts::blocks::arguments::{self, TRIGGERS};
 use crate::provider::rollouts::blocks::cluster_update::VERSION;
 use crate::provider::rollouts::blocks::progress::{self, PENDING_GATES, SKIPPED_MEMBERS, TYPE};
 use crate::provider::rollouts::blocks::run_status::STATE;
 use crate::provider::rollouts::blocks::scope::GUARANTEE;
 use crate::provider::rollouts::blocks::stages;
-use crate::provider::schema::formats::{
-    AnyText, ArmId, KUBERNETES_VERSION, Length, Name, OneOf, Parsed,
-};
+use crate::provider::schema::formats::{AnyText, ArmId, KUBERNETES_VERSION, Name, OneOf, Parsed};
 use crate::provider::schema::ids::{self, FLEET_ID, ID, NAME};
 use crate::provider::schema::{
     Attribute, Block, BlockDiagnostics, Blocks, DURATION, Field, Fields, Flag, Int, Text, TextMap,
@@ -23,8 +23,7 @@ pub const IMAGES: Attribute<Block> = Attribute::new("node_image_selection");
 pub const ON_BLOCKED: Attribute<Text> = Attribute::new("on_blocked");
 pub const MAX_WAIT: Attribute<Text> = Attribute::new("max_wait");
 pub const MAX_RETRIES: Attribute<Int> = Attribute::new("max_retries");
-pub const APPROVE: Attribute<Blocks> = Attribute::new("approve");
-pub const TARGET: Attribute<Text> = Attribute::new("target");
+pub const CATCH_UP: Attribute<Flag> = Attribute::new("catch_up");
 
 pub const CHANGES: Attribute<TextMap> = Attribute::new("changes");
 pub const TARGETS: Attribute<Texts> = Attribute::new("targets");
@@ -76,10 +75,16 @@ pub fn all() -> Fields {
         Field::text(
             ON_BLOCKED,
             OneOf(&["error", "skip"]),
-            "What to do about a cluster that is stopped, busy or unreadable, or is not offered the \
-             version: fail the plan, or leave it out.",
+            "What to do about a cluster that is stopped, busy or unreadable, or whose upgrade AKS \
+             is sure to refuse: fail the plan, or leave it out.",
         )
         .default("error"),
+        Field::flag(
+            CATCH_UP,
+            "Whether members that were blocked, or that join later, get a pass of their own with \
+             no new `revision`. It goes through the same gates, and needs their approvals afresh.",
+        )
+        .default(false),
         Field::flag(
             PAUSED,
             "Stops the run, and lets the clusters in mid-upgrade finish. With `false` it goes on.",
@@ -107,7 +112,7 @@ pub fn all() -> Fields {
         ),
     ])
     .and(run_definition())
-    .and(blocks())
+    .and(blocks::all())
     .and(computed())
     .rule(stages::check_names)
     .rule(stages::check_one_source)
@@ -133,21 +138,6 @@ fn run_definition() -> [Field; 3] {
             [kind.arm("type").required()],
         )
         .arm("properties.managedClusterUpdate.nodeImageSelection"),
-    ]
-}
-
-/// `approve` and `skip`.
-pub fn blocks() -> [Field; 2] {
-    let target = || {
-        let about = "The one hop that it counts for: `VERSION`, `VERSION/REVISION` or `REVISION`, \
-            as in `targets`.";
-        Fields::new([Field::text(TARGET, Length(1..=100), about).required()])
-    };
-    let [_, place @ ..] = arguments::gate_fields();
-    let approve = "Approves one gate when the run reaches it. The blocks need no order.";
-    [
-        Field::blocks(APPROVE, approve, target().and(place)),
-        Field::blocks(SKIP, arguments::ABOUT_SKIP, target().and(arguments::skip_fields())),
     ]
 }
 
@@ -182,12 +172,12 @@ fn computed() -> impl Iterator<Item = Field> {
     let of_progress = [
         Field::output(
             STATE,
-            "`Running`, `Waiting` (for a person), `Paused`, `Stopped` (by a person), `Failed` or \
-             `Completed`.",
+            "`Running`, `Waiting` (for a person), `Queued` (behind another run), `Frozen`, \
+             `Paused`, `Stopped` (by a person), `Failed` or `Completed`.",
         ),
         Field::output(
             WAITING_FOR,
-            "One sentence on the gate, window, wait or clusters that it waits for.",
+            "One sentence on the gate, soak, window, run or clusters that it waits for.",
         ),
         Field::blocks(PENDING_GATES, "The gates that the run is waiting at.", pending),
         Field::map(
@@ -205,7 +195,12 @@ fn computed() -> impl Iterator<Item = Field> {
         ),
         Field::list(RUN_IDS, AnyText, "The runs that it has started for this request."),
     ];
-    of_request.into_iter().map(Field::stable).chain(of_progress).map(Field::computed)
+    of_request
+        .into_iter()
+        .map(Field::stable)
+        .chain(of_progress)
+        .chain(details::fields())
+        .map(Field::computed)
 }
 
 fn check_request(config: &Value, report: &mut BlockDiagnostics) {

@@ -1,11 +1,14 @@
 //! `aksfleet_upgrade`: says which version a fleet is to run, and makes the runs that get there.
 
 mod apply;
+mod blocks;
 mod config;
+mod details;
 mod exports;
 mod fields;
 mod legacy;
 mod plan;
+mod preflight;
 mod private;
 mod refresh;
 mod report;

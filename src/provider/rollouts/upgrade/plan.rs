@@ -2,13 +2,17 @@
 
 use jiff::Timestamp;
 
+use super::blocks::{self, HEALTH_CHECK};
+use super::details::{self, HEALTH, MEMBERS};
 use super::exports::{self, Status};
 use super::fields::{self, CHANGES, REVISION, SCOPE, STAGES, TARGETS};
+use super::preflight::Preflight;
 use super::private::{Planned, Private};
 use super::refresh::{self, CLUSTERS};
 use super::{config, words};
-use crate::fleet::engine::{self, Config, Contract, Rest, Snapshot, Step};
+use crate::fleet::engine::{self, Config, Contract, Finding, Rest, Snapshot, Step};
 use crate::plugin::{Diagnostic, Path, Value};
+use crate::provider::health::refuse_queries;
 use crate::provider::lifecycle::{RECOVERY, ResourcePlan, State, UNREADABLE_PRIVATE, import_block};
 use crate::provider::rollouts::blocks::stages::STRATEGY_ID;
 use crate::provider::rollouts::driver::{Depth, Reader};
@@ -55,7 +59,7 @@ pub async fn modify(plan: &mut Plan<'_>, before: Option<State<Private>>) -> Resu
         |it| it.scope.clone(),
     );
     let mut snapshot = Snapshot::default();
-    let (mut earlier, mut unread) = (None, None);
+    let (mut earlier, mut preflight) = (None, Ok(Preflight::default()));
     if let Ok(azure) = plan.session.azure(Timeout::READ.of(&plan.planned)) {
         let reader = refresh::reader(plan.session, azure, &plan.planned);
         if let Some(before) = &before {
@@ -65,7 +69,7 @@ pub async fn modify(plan: &mut Plan<'_>, before: Option<State<Private>>) -> Resu
         if is_damaged && plan.prior.is_set() {
             config.request = None;
         }
-        unread = read(&reader, earlier.as_ref(), &config, &mut snapshot).await?;
+        preflight = read(&reader, earlier.as_ref(), &config, &mut snapshot).await?;
     }
     let earlier = earlier.or_else(|| before.as_ref()?.private.contract.clone());
     let baseline = before.as_ref().and_then(|it| it.private.baseline.clone());
@@ -82,12 +86,14 @@ pub async fn modify(plan: &mut Plan<'_>, before: Option<State<Private>>) -> Resu
     let advice = import_block("aksfleet_upgrade", id.unwrap_or_default());
     let planned = engine::plan(&config, earlier.clone(), &snapshot, Timestamp::now());
     let planned = planned.map_err(|refusal| words::refusal(&refusal, &advice))?;
-    let is_unplanned = config.request.is_none() || planned.contract.request != config.request;
-    if let Some(error) =
-        unread.filter(|_| !config.is_paused && (is_unplanned || planned.step == Step::Read))
-    {
-        return Err(error);
-    }
+    let is_unplanned = config.request.is_none() || !planned.contract.serves(&config);
+    let preflight = match preflight {
+        Err(error) if !config.is_paused && (is_unplanned || planned.step == Step::Read) => {
+            return Err(error);
+        }
+        preflight => preflight.unwrap_or_default(),
+    };
+    check_queries(plan, &planned, &config).await?;
     let is_blind = is_unplanned && !config.is_import && !config.is_paused;
     if plan.prior.is_set() && is_blind && lacks_values(plan, &config, &snapshot) {
         // The apply of an update could not tell that its plan was blind. That of a replacement can.
@@ -95,6 +101,9 @@ pub async fn modify(plan: &mut Plan<'_>, before: Option<State<Private>>) -> Resu
         SCOPE.set(&mut plan.planned, Value::Unknown);
     }
     show(plan, &planned, &config, &snapshot, scope.as_deref(), may_be_unchanged);
+    if let Some(fleet) = snapshot.fleet.as_ref().filter(|_| planned.is_new) {
+        plan.report.extend(preflight.warnings(&planned.contract, fleet));
+    }
 
     let ends_runs = config.is_paused || before.is_none() || FLEET_ID.of(&plan.planned).is_unknown();
     let successor = plan
@@ -107,30 +116,61 @@ pub async fn modify(plan: &mut Plan<'_>, before: Option<State<Private>>) -> Resu
     Ok(())
 }
 
-/// Gives the error if only the fleet could not be read, since a stop does without that.
+/// Tries the Prometheus queries that are new, or that a new request will need. Nothing that stops a
+/// run waits for that.
+async fn check_queries(
+    plan: &Plan<'_>,
+    planned: &engine::Plan,
+    config: &Config,
+) -> Result<(), Diagnostic> {
+    let is_due = plan.prior.is_null()
+        || plan.surely_changes(HEALTH_CHECK)
+        || (planned.is_new && planned.contract.current().is_some());
+    let is_stop = config.is_paused || planned.findings.contains(&Finding::Reverted);
+    let azure = plan.session.azure(Timeout::READ.of(&plan.planned)).ok();
+    let Some(azure) = azure.filter(|_| is_due && !is_stop) else { return Ok(()) };
+    for (index, signals) in blocks::signals(&plan.planned) {
+        refuse_queries(&azure, &signals, &Path::to(HEALTH_CHECK).index(index)).await?;
+    }
+    Ok(())
+}
+
+/// The inner error says that only the fleet could not be read, since a stop does without that.
 async fn read(
     reader: &Reader<'_>,
     earlier: Option<&Contract>,
     config: &Config,
     snapshot: &mut Snapshot,
-) -> Result<Option<Diagnostic>, Diagnostic> {
+) -> Result<Result<Preflight, Diagnostic>, Diagnostic> {
     let Reader { session, azure, .. } = reader;
     let none = Contract::default();
     let contract = earlier.unwrap_or(&none);
     reader.runs(contract, config, snapshot).await?;
     if config.request.is_none() && earlier.is_none() {
-        return Ok(None);
+        return Ok(Ok(Preflight::default()));
     }
-    let is_new = contract.request != config.request || !contract.deferred.is_empty();
+    let is_queued = contract.current_run().is_some_and(|it| it.is_moving) && !config.is_paused;
+    let is_new = match contract.request == config.request {
+        true => !contract.deferred.is_empty() || config.catches_up,
+        false => !is_queued,
+    };
     if is_new && let Err(error) = session.pending.members_at_rest(&azure.deadline).await {
         return Err(Diagnostic::error("Cannot plan the upgrade", error.to_string()));
     }
     let offers = config.request.as_ref().and_then(|it| it.version).filter(|_| is_new);
     match reader.fleet(Depth { as_planned: true, offers, ..CLUSTERS }).await {
-        Ok(fleet) => (snapshot.fleet, snapshot.is_fresh) = (Some(fleet), true),
-        Err(error) => return Ok(Some(error)),
+        Ok(fleet) => snapshot.renew(fleet),
+        Err(error) => return Ok(Err(error)),
     }
-    Ok(reader.absent_strategy(snapshot.fleet.as_ref()).filter(|_| is_new))
+    if let Some(error) = reader.absent_strategy(snapshot.fleet.as_ref()).filter(|_| is_new) {
+        return Ok(Err(error));
+    }
+    Ok(match config.request.as_ref().filter(|_| is_new) {
+        Some(request) => {
+            Preflight::run(azure, reader.fleet.as_ref(), request, contract, snapshot).await
+        }
+        None => Ok(Preflight::default()),
+    })
 }
 
 /// Whether the stages come from the strategy that the refresh read, and this plan leaves that
@@ -187,7 +227,15 @@ fn show(
         exports::of_request(&mut plan.planned, contract);
     }
 
-    let status = Status { contract, snapshot, step: step.clone() };
+    if is_update && CHANGES.value(&plan.planned).is_wholly_known() {
+        let prior = if *is_new { &Value::Null } else { MEMBERS.value(plan.prior) };
+        MEMBERS.set(&mut plan.planned, details::planned_members(contract, prior));
+    }
+    if is_update && HEALTH_CHECK.value(&plan.planned).is_empty() {
+        HEALTH.set(&mut plan.planned, Value::List(Vec::new()));
+    }
+
+    let status = Status { contract, config, snapshot, step: step.clone() };
     let is_pinned = is_create && scope.is_none() && plan.replace.is_empty();
     let first_start = matches!(step, Step::WriteRun(_)) && contract.runs().next().is_none();
     if *is_new || first_start {
@@ -208,7 +256,11 @@ fn show(
             );
         }
         Step::Done(rest) if !is_update || matches!(rest, Rest::Unproven(_)) => {
-            plan.report.extend(words::standing(&status, &config.name));
+            plan.report.extend(words::standing(&status));
+        }
+        // The refresh has read the checks as they were before this plan.
+        Step::Measure(_) if !plan.surely_changes(HEALTH_CHECK) => {
+            plan.report.extend(words::soaks(&status))
         }
         _ => {}
     }

@@ -1,9 +1,11 @@
 //! Refreshing and importing an upgrade: bringing its contract up to date, and deciding nothing.
 
-use super::config;
+use jiff::Timestamp;
+
 use super::exports::{self, Status};
 use super::fields::{self, CHANGES, COLLECTION, CONTROL_PLANE_ONLY, REVISION};
 use super::private::{Import, Private};
+use super::{blocks, config};
 use crate::arm::{Collection, ResourceId};
 use crate::fleet::engine::{self, Config, Contract, Snapshot};
 use crate::fleet::rollout::Strategy;
@@ -12,7 +14,7 @@ use crate::plugin::{Diagnostic, Value};
 use crate::provider::lifecycle::{Call, State};
 use crate::provider::rollouts::blocks::cluster_update::VERSION;
 use crate::provider::rollouts::blocks::stages::STRATEGY_ID;
-use crate::provider::rollouts::driver::{Depth, Reader, Stages, read_run};
+use crate::provider::rollouts::driver::{Depth, Reader, Stages, measure, name_approvers, read_run};
 use crate::provider::schema::formats::ArmId;
 use crate::provider::schema::ids::{self, FLEET_ID, ID, NAME};
 use crate::provider::session::errors::failed_to;
@@ -56,10 +58,24 @@ pub async fn refresh(
         Ok(live) => {
             let as_planned = reader.fleet(Depth { as_planned: true, ..CLUSTERS }).await;
             baseline = as_planned.ok().map(|fleet| fleet.baseline());
-            (snapshot.fleet, snapshot.is_fresh) = (Some(live), true);
+            snapshot.renew(live);
         }
     }
     contract.observe(&config, &snapshot);
+    let probes = engine::probes(&contract, &config, &snapshot, Timestamp::now());
+    if !probes.is_empty() {
+        measure(
+            &call.azure,
+            &fleet,
+            &blocks::signals(&prior.value),
+            &probes,
+            &contract,
+            &mut snapshot,
+        )
+        .await?;
+        contract.observe(&config, &snapshot);
+    }
+    name_approvers(&call.azure, &mut contract, &snapshot).await;
     let mut value = prior.value.clone();
     exports::of_request(&mut value, &contract);
     Status::new(&contract, &config, &snapshot).export(&mut value, &fleet);
@@ -108,7 +124,7 @@ async fn read_all(
 ) -> Result<Snapshot, Diagnostic> {
     let mut snapshot = Snapshot::default();
     reader.runs(contract, config, &mut snapshot).await?;
-    (snapshot.fleet, snapshot.is_fresh) = (Some(reader.fleet(CLUSTERS).await?), true);
+    snapshot.renew(reader.fleet(CLUSTERS).await?);
     Ok(snapshot)
 }
 

@@ -1,25 +1,31 @@
 //! `provider::aksfleet::upgrade_report`.
 
-use super::fields::{
-    self, BEHIND_MEMBERS, CHANGES, CLUSTERS, GATES, STAGE_PROGRESS, STAGES, TARGETS, WAITING_FOR,
+use super::blocks::{REFERENCE, TARGET};
+use super::details::{
+    APPROVALS, APPROVED_AT, ESTIMATED_END, HEALTH, HOPS, MEMBERS, OPENED_BY, PERSON, PROGRESS,
+    REASON,
 };
-use crate::fleet::rollout::Position;
-use crate::fleet::upgrade::report::{Gate, Progress, Report};
+use super::fields::{self, BEHIND_MEMBERS, CHANGES, CLUSTERS, GATES, STAGES, TARGETS, WAITING_FOR};
+use crate::fleet::run::GateAddress;
+use crate::fleet::upgrade::report::{Gate, Member, Progress, Report};
 use crate::plugin::{Function, FunctionError, Signature, Type, Value};
-use crate::provider::rollouts::blocks::progress::{
-    DISPLAY_NAME, FAILED_MEMBERS, GROUP, PENDING_GATES, SKIPPED_MEMBERS, STAGE, TIMING, TYPE,
-};
+use crate::provider::health::signals::{MESSAGE, VERDICT};
+use crate::provider::rollouts::blocks::arguments::gate_address;
+use crate::provider::rollouts::blocks::progress::{PENDING_GATES, STAGE, TYPE};
 use crate::provider::rollouts::blocks::run_status::STATE;
 use crate::provider::schema::functions::{argument, open_parameter};
 use crate::provider::schema::ids::NAME;
 
 const DESCRIPTION: &str = "\
-Gives Markdown for a pull request or a job summary: a table of the stages with their counts, the \
-members that need attention, and a Mermaid chart of the stages and gates. Names and other texts are \
-escaped.
+Gives Markdown for a pull request or a job summary: each stage's progress, the estimated end, the \
+verdicts of the health checks, the gates that were passed, the members that need attention, and a \
+Mermaid chart. Names and other texts are escaped.
 
 The report is unknown in a plan that changes the upgrade, and says where it stands after the apply. \
-To report the plan itself, pass an object with only `name`, `targets`, `changes` and `stages`.";
+To report the plan itself, pass an object with only `name`, `targets`, `changes` and `stages`.
+
+An upgrade with a `prometheus` block has a sensitive `bearer_token`, so the CLI takes its report for \
+sensitive too. The report never holds that token: wrap the call in `nonsensitive`.";
 
 pub struct UpgradeReport;
 
@@ -81,22 +87,47 @@ fn progress(upgrade: &Value) -> Option<Progress> {
         state: STATE.of(upgrade).parse().known()?,
         waiting_for: WAITING_FOR.of(upgrade).parse().optional()?,
         pending_gates: PENDING_GATES.read(upgrade, gate)?,
-        failed: FAILED_MEMBERS.of(upgrade).or_default()?.into_iter().collect(),
-        skipped: SKIPPED_MEMBERS.of(upgrade).or_default()?.into_iter().collect(),
-        stages: STAGE_PROGRESS.of(upgrade).or_default()?,
+        members: Some(MEMBERS.value(upgrade))
+            .filter(|it| !it.is_unknown())?
+            .entries()
+            .map(|(name, it)| Some((name.to_owned(), member(it)?)))
+            .collect::<Option<_>>()?,
+        estimated_end: ESTIMATED_END.of(PROGRESS.of(upgrade)).parse().optional()?,
+        health: HEALTH.read(upgrade, |it| {
+            Some([
+                gate_address(it)?.to_string(),
+                VERDICT.of(it).parse().known()?,
+                MESSAGE.of(it).parse().known()?,
+            ])
+        })?,
+        approvals: APPROVALS.read(upgrade, approval)?,
         behind: BEHIND_MEMBERS.of(upgrade).or_default()?.into_iter().collect(),
     })
 }
 
-fn gate(gate: &Value) -> Option<Gate> {
-    let position = Position {
-        stage: STAGE.of(gate).parse().known()?,
-        group: GROUP.of(gate).parse().optional()?,
-        timing: TIMING.of(gate).keyword().known()?,
-    };
-    Some(Gate {
-        position,
-        display_name: DISPLAY_NAME.of(gate).parse().optional()?,
-        kind: TYPE.of(gate).parse().known()?,
+fn member(member: &Value) -> Option<Member> {
+    Some(Member {
+        stage: STAGE.of(member).parse().optional()?.filter(|_| !HOPS.value(member).is_empty()),
+        state: STATE.of(member).keyword().known()?,
+        reason: REASON.of(member).parse().optional()?,
     })
+}
+
+fn approval(approval: &Value) -> Option<[String; 4]> {
+    let by = match (OPENED_BY.known(approval)?, PERSON.known(approval), REFERENCE.known(approval)) {
+        (_, Some(person), _) => person.to_owned(),
+        (_, _, Some(reference)) => format!("an approve block, {reference}"),
+        ("Approve", ..) => "an approve block".to_owned(),
+        ("HealthCheck", ..) => "its health check".to_owned(),
+        ("Schedule", ..) => "its schedule".to_owned(),
+        _ => "a person".to_owned(),
+    };
+    let (target, at) =
+        (TARGET.of(approval).parse().known()?, APPROVED_AT.of(approval).parse().or_default()?);
+    Some([target, gate_address(approval)?.to_string(), at, by])
+}
+
+fn gate(gate: &Value) -> Option<Gate> {
+    let GateAddress { position, display_name } = gate_address(gate)?;
+    Some(Gate { position, display_name, kind: TYPE.of(gate).parse().known()? })
 }

@@ -11,7 +11,6 @@ use super::{apply, config, fields, legacy, refresh};
 use crate::plugin::{Diagnostic, Diagnostics, Failure, Value};
 use crate::provider::lifecycle::{Call, ResourceType, State, StateUpgrade};
 use crate::provider::rollouts::blocks::arguments;
-use crate::provider::rollouts::blocks::run_status::STATE;
 use crate::provider::schema::ids::{self, FLEET_ID, NAME};
 use crate::provider::schema::{Fields, Timeout};
 use crate::provider::session::Session;
@@ -128,7 +127,14 @@ impl ResourceType for Upgrade {
         report: &mut Diagnostics,
     ) -> Result<(), Diagnostic> {
         let is_replaced = prior.private.planned.is_some();
-        if !is_replaced && matches!(STATE.known(&prior.value), Some("Running" | "Waiting")) {
+        if !is_replaced
+            && prior
+                .private
+                .contract
+                .as_ref()
+                .and_then(|it| it.current_run())
+                .is_some_and(|it| it.is_moving)
+        {
             let detail = "To forget the upgrade and let its run go on, use a removed block with \
                      destroy = false.";
             report.push(Diagnostic::warning("Destroying the upgrade stops its run", detail));

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 
+use super::blocks::{self, APPROVE, HEALTH_CHECK, TARGET};
 use super::exports::Status;
-use super::fields::{self, APPROVE, TARGET};
 use crate::fleet::engine::{
     Cause, Config, Contract, Failure, Finding, Refusal, Rest, Snapshot, Step,
 };
@@ -49,8 +49,12 @@ pub fn account(
     );
     let gates =
         some_of(contract.gates_with_approvals(config).into_iter().map(|(gate, targets)| {
+            let is_checked = config.health_checks.iter().any(|it| {
+                it.gate.position == gate.position
+                    && (it.gate.display_name.is_none() || it.gate.display_name == gate.display_name)
+            });
             let approved = if targets.is_empty() {
-                String::new()
+                if is_checked { " (by a health check)" } else { "" }.to_owned()
             } else {
                 format!(" (approved for {})", some_of(targets))
             };
@@ -58,7 +62,7 @@ pub fn account(
         }));
     let each = if contract.hops.len() > 1 { " in each run" } else { "" };
     let minutes = contract
-        .estimate(snapshot)
+        .estimate(config, snapshot, Timestamp::now())
         .and_then(|time| u32::try_from(time.as_secs().div_ceil(60)).ok());
     let sentences = [
         (!gates.is_empty()).then(|| format!("Gates ahead{each}: {gates}.")),
@@ -112,6 +116,20 @@ pub fn finding(finding: &Finding, status: &Status<'_>, is_pinned: bool) -> Optio
             "The version is lower than the last, or this request has been made before. No \
              cluster is upgraded or downgraded. To upgrade those that are behind it, set a new \
              revision."
+                .to_owned(),
+        ),
+        Finding::Queued(run) => (
+            "The request is queued".to_owned(),
+            format!(
+                "The run {run} is under way, so the request for {} goes on first. A later plan \
+                 shows the new one with no new commit. To abandon that run instead, set paused = \
+                 true, and lift that in the next commit.",
+                status.contract.request.as_ref()?.last_target()
+            ),
+        ),
+        Finding::CatchUp => (
+            "Members that are behind are caught up".to_owned(),
+            "They were blocked, or have joined since. Their pass goes through the same gates."
                 .to_owned(),
         ),
         Finding::Blind => (
@@ -217,8 +235,8 @@ pub fn refusal(refusal: &Refusal, import_block: &str) -> Diagnostic {
         }
         Refusal::UnderWay(target) => Diagnostic::error(
             format!("The upgrade to {target} is not over"),
-            "Its run is under way. Undo the change, and let it complete. To abandon it, also set \
-             paused = true, and lift that in the next commit.",
+            "Its run has been set going since the refresh. Plan again, with a refresh, to queue \
+             the new request behind it.",
         ),
         Refusal::Stopped(target) => Diagnostic::error(
             format!("The upgrade to {target} is not over"),
@@ -229,6 +247,15 @@ pub fn refusal(refusal: &Refusal, import_block: &str) -> Diagnostic {
             Diagnostic::error(format!("The run for {target} has no such gate"), no_such_gate(why))
                 .at(Path::to(APPROVE).index(*index).attribute(STAGE))
         }
+        Refusal::NoGateToCheck(index, why) => Diagnostic::error(
+            "The stages have no such approval gate for the health check",
+            no_such_gate(why),
+        )
+        .and(
+            "A check opens a before_gate or an after_gate of type Approval. Add one, or correct \
+             the check.",
+        )
+        .at(Path::to(HEALTH_CHECK).index(*index).attribute(STAGE)),
         Refusal::NoSuchPart(index, target, skip, guess) => {
             let detail = format!("Correct the block, or remove it.{}", did_you_mean(guess));
             Diagnostic::error(format!("The run for {target} has no {skip}"), detail).at(Path::to(
@@ -248,28 +275,51 @@ pub fn failure(failure: &Failure, status: &Status<'_>) -> Diagnostic {
         .error(failure)
 }
 
+/// The warning of a plan for the checks that did not find the clusters healthy at the refresh.
+pub fn soaks(status: &Status<'_>) -> Option<Diagnostic> {
+    let mut soaks = status.soaks();
+    soaks.retain(|(_, reading)| reading.soak_end().is_none());
+    let (_, worst) = soaks.first()?;
+    let lines =
+        listed(soaks.iter().map(|(check, reading)| format!("At the {}: {reading}", check.gate)));
+    let outlook = match soaks.iter().any(|it| it.1.has_failed()) {
+        true => "The apply fails while that lasts.",
+        false => "The apply fails once that has lasted for the soak, and for an hour.",
+    };
+    Some(
+        Diagnostic::warning(format!("A health check is {}", worst.verdict.as_str()), lines)
+            .and(outlook),
+    )
+}
+
 /// The warning for a request that only a person moves on, that goes on without us, or that has
 /// completed without every member.
-pub fn standing(status: &Status<'_>, name: &str) -> Option<Diagnostic> {
+pub fn standing(status: &Status<'_>) -> Option<Diagnostic> {
     let Some(detail) = status.waiting_for() else {
         let behind = Some(some_of(status.behind())).filter(|it| !it.is_empty())?;
         let detail = format!(
             "The upgrade is completed, and these members are not at its version: {behind}. To \
-             upgrade them, change revision."
+             upgrade them, change revision{}.",
+            if status.config.catches_up {
+                ". Those that are blocked are caught up once they are mended"
+            } else {
+                " or set catch_up = true"
+            }
         );
         return Some(Diagnostic::warning("Members are behind", detail));
     };
-    let mut warning =
-        Diagnostic::warning(format!("The upgrade {name:?} is {}", status.state()), detail);
+    let mut warning = Diagnostic::warning(
+        format!("The upgrade {:?} is {}", status.config.name, status.state()),
+        detail,
+    );
     let failed = some_of(status.contract.failed(status.snapshot));
     if !failed.is_empty() {
         warning = warning.and(format!("These members have failed: {failed}."));
     }
-    let [approve, skip] = fields::blocks();
     Some(match &status.step {
         Step::Done(Rest::AtGate) => {
             let first = Value::list(status.pending_gates().into_iter().take(1));
-            warning.and("To approve it, add this block:").and(approve.hcl(&first))
+            warning.and("To approve it, add this block:").and(blocks::approve().hcl(&first))
         }
         Step::Done(Rest::Unproven(stage)) => {
             let block = [
@@ -282,7 +332,10 @@ pub fn standing(status: &Status<'_>, name: &str) -> Option<Diagnostic> {
                     "Mend its clusters and change revision or, to go on without them, add this \
                      block:",
                 )
-                .and(skip.hcl(&Value::list([Value::object(block)])))
+                .and(blocks::skip().hcl(&Value::list([Value::object(block)])))
+        }
+        Step::Done(Rest::Frozen(_) | Rest::Queued(_)) => {
+            warning.and("The first apply after that carries on.")
         }
         _ if status.state() == "Running" => warning.and("The next apply carries on."),
         _ => warning,

@@ -95,6 +95,18 @@ impl Subject<'_> {
                 "has clusters that cannot be upgraded",
                 format!("{}\n\n{UNBLOCK}", by_cause(members)),
             ),
+            Failure::Unhealthy(checks) => (
+                "is held by a health check",
+                format!(
+                    "{}\n\nNo cluster behind that gate is upgraded. Mend the cause: an apply \
+                     opens the gate once the clusters have been healthy for the whole soak. To go \
+                     on without the check, add an approve block with target = {}.",
+                    listed(
+                        checks.iter().map(|(gate, reading)| format!("At the {gate}: {reading}"))
+                    ),
+                    quoted(self.target.unwrap_or_default())
+                ),
+            ),
             Failure::Overlap(runs) => ("would overlap another run", overlap(runs)),
             Failure::Changed(differences) => {
                 let advice = match self.target {

@@ -51,7 +51,7 @@ impl Field {
         match &self.kind {
             _ if one.is_unknown() || other.is_unknown() => false,
             Kind::Text(format) => same_text(&**format, one, other),
-            Kind::Int(_) | Kind::Flag | Kind::Grouped => one == other,
+            Kind::Int(_) | Kind::Number | Kind::Flag | Kind::Grouped => one == other,
             Kind::List(format) | Kind::Set(format) => {
                 let covers = |all: &Value, part: &Value| {
                     part.items().iter().all(|item| twin(&**format, item, all).is_some())

@@ -8,7 +8,8 @@ use crate::arm::ResourceId;
 use crate::plugin::Value;
 use crate::provider::schema::formats::{AnyText, Format};
 use crate::provider::schema::{
-    Api, Attribute, Block, Blocks, Flag, Int, Object, Text, TextMap, Texts, TextsMap,
+    Api, Attribute, Block, Blocks, Flag, Int, Number, Object, ObjectMap, Text, TextMap, Texts,
+    TextsMap,
 };
 
 /// One attribute or block. It is optional, and known to Terraform alone, until told otherwise.
@@ -35,6 +36,7 @@ pub struct Field {
 pub(super) enum Kind {
     Text(Arc<dyn Format>),
     Int(RangeInclusive<i64>),
+    Number,
     Flag,
     /// Texts whose order means nothing.
     List(Arc<dyn Format>),
@@ -55,6 +57,8 @@ pub(super) enum Count {
     /// A list of at most one object, as azurerm writes it. In ARM it is a plain object.
     One,
     Many,
+    /// A map of objects, which is always computed.
+    Keyed,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -114,6 +118,10 @@ impl Field {
         Self::new(name, Kind::Int(range), description)
     }
 
+    pub fn number(name: impl Into<Attribute<Number>>, description: impl Into<String>) -> Self {
+        Self::new(name, Kind::Number, description)
+    }
+
     pub fn flag(name: impl Into<Attribute<Flag>>, description: impl Into<String>) -> Self {
         Self::new(name, Kind::Flag, description)
     }
@@ -169,6 +177,15 @@ impl Field {
         inner: impl Into<Fields>,
     ) -> Self {
         Self::new(name, Kind::Nested(Count::Object, inner.into()), description)
+    }
+
+    /// A computed map of objects.
+    pub fn keyed(
+        name: impl Into<Attribute<ObjectMap>>,
+        description: impl Into<String>,
+        inner: impl Into<Fields>,
+    ) -> Self {
+        Self::new(name, Kind::Nested(Count::Keyed, inner.into()), description).computed()
     }
 
     /// Computed text.
@@ -375,13 +392,20 @@ impl Count {
         value: &Value,
         mut change: impl FnMut(usize, &Value) -> Value,
     ) -> Value {
-        let mut objects = self.objects(value).iter().enumerate().map(|(index, object)| {
+        let mut changed = |index, object: &Value| {
             if object.is_set() { change(index, object) } else { object.clone() }
-        });
+        };
         match (self, value) {
             (_, Value::Unknown) => Value::Unknown,
-            (Self::Object, _) => objects.next().unwrap_or_default(),
-            _ => Value::List(objects.collect()),
+            (Self::Keyed, Value::Null) => Value::Null,
+            (Self::Keyed, _) => {
+                let entries = value.entries().enumerate();
+                Value::object(entries.map(|(index, (key, object))| (key, changed(index, object))))
+            }
+            (Self::Object, _) => changed(0, value),
+            _ => {
+                Value::list(value.items().iter().enumerate().map(|(index, it)| changed(index, it)))
+            }
         }
     }
 }

@@ -31,7 +31,7 @@ impl Field {
     fn attribute(&self) -> Attribute {
         let shape = match &self.kind {
             Kind::Text(_) => Shape::Typed(Type::String),
-            Kind::Int(_) => Shape::Typed(Type::Number),
+            Kind::Int(_) | Kind::Number => Shape::Typed(Type::Number),
             Kind::Flag => Shape::Typed(Type::Bool),
             Kind::List(_) => Shape::Typed(Type::list(Type::String)),
             Kind::Set(_) => Shape::Typed(Type::set(Type::String)),
@@ -81,7 +81,7 @@ impl Field {
             Kind::Map { keys, values } => {
                 [sentence("A key must be", keys.rule()), sentence("A value must be", values.rule())]
             }
-            Kind::Flag | Kind::Grouped | Kind::Nested(..) => [None, None],
+            Kind::Number | Kind::Flag | Kind::Grouped | Kind::Nested(..) => [None, None],
         };
         sentences.into_iter().flatten().collect()
     }
@@ -114,6 +114,7 @@ impl Count {
         match self {
             Self::Object => Nesting::Single,
             Self::One | Self::Many => Nesting::List,
+            Self::Keyed => Nesting::Map,
         }
     }
 }

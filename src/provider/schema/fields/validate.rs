@@ -112,7 +112,7 @@ impl Field {
                 let number = super::hcl::expression(config);
                 refused(report, path, format!("{number} is not {}.", whole_number(range)))
             }
-            (Kind::Flag | Kind::Grouped, _) => config.clone(),
+            (Kind::Number | Kind::Flag | Kind::Grouped, _) => config.clone(),
             (Kind::List(format), _) => {
                 Value::list(
                     config.items().iter().enumerate().map(|(index, item)| {
@@ -200,7 +200,7 @@ impl Count {
     pub(super) fn path(self, field: &Field, index: usize) -> Path {
         match self {
             Self::Object => Path::to(field.name),
-            Self::One | Self::Many => Path::to(field.name).index(index),
+            Self::Keyed | Self::One | Self::Many => Path::to(field.name).index(index),
         }
     }
 }

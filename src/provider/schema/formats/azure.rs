@@ -36,6 +36,17 @@ impl Format for Name {
     }
 }
 
+pub const SUBSCRIPTION_ID: Parsed = Parsed {
+    rule: "a subscription id, which is a GUID",
+    clean: |text| {
+        let id = text.trim().to_lowercase();
+        let id =
+            uuid::Uuid::try_parse(id.trim_start_matches("/subscriptions/").trim_end_matches('/'));
+        id.map(|id| id.to_string())
+            .map_err(|_| "A subscription's id is a GUID, and not its name.".into())
+    },
+};
+
 pub const RESOURCE_GROUP: AnyCase<Parsed> = AnyCase(Parsed {
     rule: "1 to 90 letters, digits or any of `_-.()`, with no full stop at the end",
     clean: |text| {

@@ -119,8 +119,8 @@ impl Format for JsonText {
     fn clean(&self, text: &str) -> Result<String, String> {
         let parsed = (text.len() <= Self::LONGEST).then(|| text.parse::<Json>().ok()).flatten();
         // It may be a secret, so it is not repeated.
-        let why = "This is not JSON of at most 1 MiB other than null. Wrap the value in \
-            jsonencode().";
+        let why =
+            "This is not JSON of at most 1 MiB other than null. Wrap the value in jsonencode().";
         let mut json = parsed.filter(|it| !it.is_null()).ok_or(why)?;
         json.sort_all_objects();
         drop_empty_fractions(&mut json);

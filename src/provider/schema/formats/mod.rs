@@ -6,7 +6,7 @@ mod hub;
 mod kubernetes;
 mod text;
 
-pub use azure::{ArmId, Location, Name, RESOURCE_GROUP};
+pub use azure::{ArmId, Location, Name, RESOURCE_GROUP, SUBSCRIPTION_ID};
 pub use hub::{
     ANY_OBJECT_NAME, API_VERSION_TEXT, COUNT_OR_PERCENTAGE, JsonText, KIND_NAME, ObjectName,
     PATCH_PATH, PROPERTY_NAME,

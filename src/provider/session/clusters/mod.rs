@@ -1,5 +1,6 @@
 //! The one reader of clusters and of the versions on offer to them.
 
+mod capacity;
 mod lists;
 mod offers;
 mod record;
@@ -14,6 +15,7 @@ use parking_lot::Mutex;
 use serde_json::Value as Json;
 use tokio::sync::OnceCell;
 
+pub use capacity::read_capacity;
 pub use lists::Scope;
 pub use offers::{Regions, upgrade_profile};
 pub use record::Record;
@@ -34,7 +36,8 @@ const LIFETIME: Duration = Duration::from_secs(120);
 /// Enough to use all 25 reads a second that ARM allows, even if each takes a second.
 const READS_AT_ONCE: usize = 32;
 
-/// Reads each thing once, however many callers ask. A new reader knows nothing, and so reads afresh.
+/// Reads each thing once, however many callers ask. A new reader knows nothing, and so reads
+/// afresh.
 #[derive(Default)]
 pub struct ClusterReader {
     clusters: Answers<ResourceId, Arc<Record>>,

@@ -1,0 +1,55 @@
+//! Reading what opens a gate: the signals of health checks, and the people who have approved.
+
+use std::collections::BTreeMap;
+
+use futures::future::try_join_all;
+
+use crate::arm::ResourceId;
+use crate::fleet::engine::{Contract, Probe, Snapshot};
+use crate::fleet::health_check::Reading;
+use crate::plugin::Diagnostic;
+use crate::provider::health::{self, Signals};
+use crate::provider::schema::formats::ArmId;
+use crate::provider::schema::{Api, ids};
+use crate::provider::session::Azure;
+
+/// What each health check reads, by its index.
+pub type Checks = BTreeMap<usize, Signals>;
+
+/// Puts a reading for each probe in the snapshot.
+pub async fn measure(
+    azure: &Azure<'_>,
+    fleet: &ResourceId,
+    checks: &Checks,
+    probes: &[Probe],
+    contract: &Contract,
+    snapshot: &mut Snapshot,
+) -> Result<(), Diagnostic> {
+    let reads = probes.iter().map(|probe| async move {
+        let signals = checks
+            .get(&probe.check.index)
+            .ok_or_else(|| Diagnostic::bug("A health check has no signals."))?;
+        let lapses = health::lapses(azure, fleet, signals, &probe.window).await?;
+        Ok::<_, Diagnostic>(contract.continued(&probe.check, Reading::new(&probe.window, lapses)))
+    });
+    for (probe, reading) in probes.iter().zip(try_join_all(Vec::from_iter(reads)).await?) {
+        tracing::info!("the health check {}: {reading}", probe.gate);
+        snapshot.note_reading(probe, reading);
+    }
+    Ok(())
+}
+
+/// Only a gate's own resource says who has approved it. One that cannot be read stays unnamed.
+pub async fn name_approvers(azure: &Azure<'_>, contract: &mut Contract, snapshot: &Snapshot) {
+    let client = azure.at_least(Api::of_type(ids::GATE));
+    for hop in &mut contract.hops {
+        let Some(run) = hop.runs.last().and_then(|it| snapshot.last_seen(&it.name)) else {
+            continue;
+        };
+        for (gate, name) in Vec::from_iter(hop.approvals.unnamed(run)) {
+            let Ok(gate) = ArmId([ids::GATE]).parse(gate) else { continue };
+            let body = client.get(&gate, &azure.deadline).await.unwrap_or_default();
+            *name = body["systemData"]["lastModifiedBy"].as_str().map(str::to_owned);
+        }
+    }
+}
