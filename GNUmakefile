@@ -54,7 +54,7 @@ lint: tools ## Check formatting, and run every linter
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	terraform fmt -check -diff -recursive examples
 	shellcheck .ci/run $(call files,'*.sh')
-	actionlint
+	actionlint .github/workflows/*.yml examples/pipelines/github-actions.yml
 	ruff format --check .
 	ruff check .
 	$(if $(call files,'*.py'),mypy $(call files,'*.py'))

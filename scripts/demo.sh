@@ -29,12 +29,8 @@ unset TF_PLUGIN_CACHE_DIR TF_DATA_DIR TF_WORKSPACE
 
 mkdir "$work/demo"
 example=$(dirname "$0")/../examples/${DEMO:-demo}
-cp "$example"/*.tf "$example/walkthrough.sh" "$work/demo"
-set --
-# Only a hub needs a scenario.
-if [ -f "$example/scenario.toml" ]; then
-  cp "$example/scenario.toml" "$work/demo"
-  set -- --hub --scenario scenario.toml
-fi
+cp "$example"/*.tf "$example/scenario.toml" "$example/walkthrough.sh" "$work/demo"
+set -- --scenario scenario.toml
+[ "${DEMO:-}" != demo-hub ] || set -- --hub "$@"
 cd "$work/demo"
 "$bin/aksfleet-emulator" "$@" -- ./walkthrough.sh "${cli##*/}"

@@ -58,8 +58,8 @@ impl User {
         for cli in ["terraform", "tofu"].into_iter().filter(|cli| tool(cli).is_some()) {
             let (demo, emulator) = (checkout().join("examples/demo"), emulator.display());
             let output = self.sh(&format!(
-                "mkdir {cli}; cd {cli}; cp {demo:?}/*.tf {demo:?}/*.sh .
-                 TF_CLI_ARGS=-no-color '{emulator}' -- ./walkthrough.sh {cli}"
+                "mkdir {cli}; cd {cli}; cp {demo:?}/*.tf {demo:?}/*.sh {demo:?}/*.toml .
+                 TF_CLI_ARGS=-no-color '{emulator}' --scenario scenario.toml -- ./walkthrough.sh {cli}"
             ));
             output.assert_contains(&format!("Installed {SOURCE} v{VERSION}"));
             output.assert_contains("The demo is complete.");

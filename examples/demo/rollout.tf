@@ -1,59 +1,49 @@
 variable "kubernetes_version" {
-  description = "The version that the fleet is to run. The emulator's clusters begin at 1.32.5."
+  description = "The version that the fleet is to run."
   type        = string
-  default     = "1.32"
-}
-
-variable "approved" {
-  description = "The hops for which the change board has agreed to upgrade production."
-  type        = list(string)
-  default     = []
-}
-
-resource "aksfleet_update_strategy" "canary_first" {
-  name                        = "canary-first"
-  kubernetes_fleet_manager_id = aksfleet_fleet.demo.id
-
-  stage {
-    name = "canary"
-
-    group {
-      name = "canary"
-    }
-  }
-
-  stage {
-    name = "production"
-
-    before_gate {
-      display_name = "Change board"
-    }
-
-    group {
-      name            = "europe"
-      max_concurrency = "100%"
-    }
-
-    group {
-      name = "america"
-    }
-  }
+  default     = "1.31"
 }
 
 resource "aksfleet_upgrade" "demo" {
   name                        = "demo"
   kubernetes_fleet_manager_id = aksfleet_fleet.demo.id
-  fleet_update_strategy_id    = aksfleet_update_strategy.canary_first.id
   kubernetes_version          = var.kubernetes_version
 
-  # Each hop is a run of its own, with a gate of its own.
-  dynamic "approve" {
-    for_each = var.approved
+  # A real pipeline follows the run for most of an hour, and soaks for hours.
+  max_wait = "3s"
+
+  stage {
+    name = "canary"
+    group { name = "canary" }
+  }
+
+  stage {
+    name = "staging"
+    before_gate {}
+    group {
+      name            = "staging"
+      max_concurrency = "100%"
+    }
+  }
+
+  stage {
+    name = "prod"
+    before_gate {}
+    group {
+      name            = "prod"
+      max_concurrency = "25%"
+    }
+  }
+
+  dynamic "health_check" {
+    for_each = ["staging", "prod"]
 
     content {
-      target = approve.value
-      stage  = "production"
-      timing = "Before"
+      stage           = health_check.value
+      timing          = "Before"
+      healthy_for     = "1s"
+      resource_health = true
+      alerts { max_severity = "Sev2" }
     }
   }
 
@@ -64,13 +54,14 @@ data "aksfleet_fleet_inventory" "demo" {
   kubernetes_fleet_manager_id = aksfleet_upgrade.demo.kubernetes_fleet_manager_id
 }
 
-output "status" {
-  value = <<-TEXT
-    %{~for version, members in data.aksfleet_fleet_inventory.demo.versions~}
-    At ${version}: ${join(", ", members)}
-    %{~endfor~}
-    ${coalesce(aksfleet_upgrade.demo.waiting_for, aksfleet_upgrade.demo.state)}
-  TEXT
+output "state" {
+  value = aksfleet_upgrade.demo.state
+}
+
+output "versions" {
+  value = join(", ", [
+    for version, members in data.aksfleet_fleet_inventory.demo.versions : "${length(members)} at ${version}"
+  ])
 }
 
 output "report" {

@@ -1,7 +1,7 @@
 #!/bin/sh
 # The steps of the demo. With the provider installed, run them in a copy of this folder:
 #
-#   aksfleet-emulator -- ./walkthrough.sh [terraform|tofu]
+#   aksfleet-emulator --scenario scenario.toml -- ./walkthrough.sh [terraform|tofu]
 set -eu
 
 cli=${1:-terraform}
@@ -23,41 +23,29 @@ run() {
   sed -nE "/$pattern/s/^ */  /p" step.log
 }
 
-# Changes the configuration, as a commit would.
-commit() {
-  printf '%s\n' "$@" >terraform.tfvars
-  printf '$ cat terraform.tfvars\n'
-  sed 's/^/  /' terraform.tfvars
-}
-
-status() {
-  "$cli" output -raw status | sed 's/^ */  /'
-}
-
-say "Build a fleet of six clusters, which all run Kubernetes 1.32." \
-  "Two are canaries, and a gate stands before the four in production." \
+say "Build a fleet of 30 clusters in three rings, which all run Kubernetes 1.31." \
+  "A gate with a health check stands before staging, and another before production." \
   "Nothing here reaches Azure: an emulator plays its part."
 run '^- Installed ' init
 run '^Apply complete' apply -auto-approve
 
-say "Ask for 1.34. AKS takes one minor version at a time, so that is two hops." \
-  "The plan shows each cluster's way, and the apply can reach no other."
-commit 'kubernetes_version = "1.34"'
-run ' -> 1\.34, stage |^Plan:' plan -out=demo.tfplan
+say "Ask for 1.34, in the only commit. AKS takes one minor version at a time." \
+  "The plan checks quota, subnets and locks, and shows each cluster's way, such as these."
+echo 'kubernetes_version = "1.34"' >terraform.tfvars
+printf '$ cat terraform.tfvars\n  %s\n' "$(cat terraform.tfvars)"
+run '-01" +=.* -> 1\.34, stage |^Plan:' plan
 
-say "Apply that plan. The canaries take the first hop, and production waits."
-run '^Apply complete' apply demo.tfplan
-status
+say "From here on, a schedule applies, and nobody watches." \
+  "Each apply follows the run for a while, and opens a gate once the clusters before it have stayed healthy."
+printf '$ %s apply -auto-approve\n' "$cli"
+for job in $(seq 30); do
+  "$cli" apply -auto-approve >step.log 2>&1 || { cat step.log && exit 1; }
+  state=$("$cli" output -raw state)
+  printf '  Job %s: %s, with %s\n' "$job" "$state" "$("$cli" output -raw versions)"
+  [ "$state" != Completed ] || break
+done
 
-say "Approve 1.33. Production follows, and then the canaries take the second hop." \
-  "An approval counts for one hop, so production waits again."
-commit 'kubernetes_version = "1.34"' 'approved = ["1.33"]'
-run '^Apply complete' apply -auto-approve
-status
-
-say "Approve 1.34 too, and print the report that a pipeline would post."
-commit 'kubernetes_version = "1.34"' 'approved = ["1.33", "1.34"]'
-run '^Apply complete' apply -auto-approve
+say "Print the report that the pipeline would post."
 run '^(##|\|) ' output -raw report
 
 say "Nothing is left to do, so remove it all."

@@ -19,6 +19,8 @@ pub struct Sample {
     pub seconds: f64,
     /// ARM requests, with polls and refused ones.
     pub requests: f64,
+    /// Those for fleets and clusters.
+    pub to_aks: f64,
     /// Those that were answered with 429.
     pub refused: f64,
     /// The largest peak resident size of any provider process.
@@ -56,6 +58,8 @@ impl Sample {
         Self {
             seconds,
             requests: requests.len() as f64,
+            to_aks: requests.iter().filter(|it| it.path.contains(".ContainerService/")).count()
+                as f64,
             refused: requests.iter().filter(|request| request.status == Some(429)).count() as f64,
             provider_mib: providers.values().map(|usage| usage.peak_mib).fold(0.0, f64::max),
             provider_seconds: providers.values().fold(0.0, |sum, usage| sum + usage.seconds),
@@ -72,6 +76,7 @@ impl Sample {
         Self {
             seconds: median(|sample| sample.seconds),
             requests: median(|sample| sample.requests),
+            to_aks: median(|sample| sample.to_aks),
             refused: median(|sample| sample.refused),
             provider_mib: median(|sample| sample.provider_mib),
             provider_seconds: median(|sample| sample.provider_seconds),

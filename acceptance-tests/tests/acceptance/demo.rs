@@ -40,16 +40,15 @@ fn the_demo_runs_and_leaves_home_alone() {
 
     let story = [
         &format!("Installed {SOURCE} v"),
-        "Resources: 10 added",
-        r#"+ "prod-dublin" = "1.32.5 -> 1.33 -> 1.34, stage production""#,
-        "At 1.33.2: canary, staging\n",
-        r#"The run for 1.33 is waiting for approval of the gate "Change board""#,
-        "At 1.34.2: canary, staging\n",
-        "The run for 1.34 is waiting",
+        "Resources: 32 added",
+        r#"= "1.31.11 -> 1.32 -> 1.33 -> 1.34, stage prod""#,
+        "Job 1: Running",
+        "Completed, with 30 at 1.34.2\n",
         "## Upgrade demo: Completed",
-        "| production | 4 | 4 upgraded |",
+        "| prod | 24 | 24 upgraded |",
+        r#"| 1.34 | gate before stage "prod" |"#,
         "No changes.",
-        "Resources: 10 destroyed",
+        "Resources: 32 destroyed",
     ];
     assert_tells(&output, &story);
     assert!(output.stdout.lines().count() <= 70, "{output}");

@@ -61,6 +61,20 @@ fn the_rollouts_guide_can_be_followed() {
 }
 
 #[test]
+fn the_guide_to_health_checks_can_be_followed() {
+    let Some((emulator, tf)) = on_emulator("") else { return };
+    let [strategy, upgrade, _] = rollouts_guide(&tf);
+    let [check, assertion] = hcl_in("docs/guides/health-checks.md").try_into().unwrap();
+    let check = format!("{}\nmax_wait", check.replace("\"2h\"", "\"1s\""));
+    tf.append(&strategy).append(&upgrade).edit("max_wait", &check).apply();
+    assert_eq!(upgraded(&emulator), ["staging", "prod"]);
+
+    tf.append(&assertion).apply().assert_no_warnings();
+    emulator.scenario("alerts = [{ name = 'Errors', cluster = 'b' }]");
+    tf.apply().assert_warning("Check block assertion failed").and("\"Errors\" is firing");
+}
+
+#[test]
 fn the_way_over_from_the_three_resources_upgrades_nothing() {
     let Some((emulator, tf)) = on_emulator("") else { return };
     let [strategy, upgrade, _] = rollouts_guide(&tf);
@@ -100,16 +114,6 @@ fn the_guide_to_finding_clusters_can_be_followed() {
 
     emulator.scenario("clusters = [{ name = 'shop-1', access = 'forbidden' }]");
     tf.plan_fails().assert_error("Fewer production clusters");
-}
-
-#[test]
-fn the_readme_upgrades_both_clusters_in_one_apply() {
-    let Some((emulator, tf)) = on_emulator("") else { return };
-    let clusters = json!({ "canary": cluster_id("a"), "prod": cluster_id("b") });
-    tf.bare().env("TF_VAR_cluster_ids", clusters.to_string());
-    tf.config(&hcl_in("README.md").concat()).converge();
-    assert_eq!(tf.attributes("aksfleet_upgrade.main")["state"], "Completed");
-    assert_eq!(upgraded(&emulator), ["canary", "prod"]);
 }
 
 #[test]

@@ -19,6 +19,7 @@ mod member;
 mod mesh;
 mod mistakes;
 mod moving;
+mod pipelines;
 mod plugin;
 mod request_counts;
 mod rollouts;

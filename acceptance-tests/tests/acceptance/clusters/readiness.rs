@@ -124,8 +124,8 @@ fn a_large_fleet_gets_from_lists_the_answers_that_each_cluster_would_give() {
     emulator.clear_requests();
     emulator.scenario("fleets = [{ name = 'fleet1', members = 30, member_name = 'n{i}', cluster_name = 'n-{i}' }]");
     assert_eq!(findings(), singly);
-    // The patch that is not listed, the version out of support, and the jump that is not listed.
-    assert_eq!(profiles(), 3);
+    // The patch that is not listed, the version out of support, and the two jumps that are not.
+    assert_eq!(profiles(), 4);
 }
 
 #[test]

@@ -9,7 +9,7 @@ fn short_jobs_finish_a_long_rollout() {
     // The cluster that our own run is upgrading is busy, and is not blocked.
     tf.plan().assert_changes(&[(UPGRADE, Action::Update)]).apply();
     assert!(export(&tf, "waiting_for").as_str().unwrap().contains(r#"the upgrade of member "m0""#));
-    ask_for(&tf, "1.34").plan_fails().assert_error("is not over").and("paused = true");
+    ask_for(&tf, "1.34").plan().assert_warning("is queued").and("paused = true");
 
     emulator.release();
     ask_for(&tf, "1.33").edit("300ms", "1h").converge();

@@ -4,10 +4,14 @@ mod consent;
 mod edits;
 mod gates;
 mod halts;
+mod health;
 mod members;
 mod plans;
+mod preflight;
+mod prometheus;
 mod recovery;
 mod stopping;
+mod unattended;
 
 use super::*;
 
