@@ -8,8 +8,17 @@ use regex_lite::Regex;
 
 /// A folder may use only those before it.
 const TOP: &[&str] = &["plugin", "fleet", "arm", "hub", "provider"];
-const PROVIDER: &[&str] =
-    &["schema", "session", "lifecycle", "fleets", "clusters", "members", "rollouts", "placement"];
+const PROVIDER: &[&str] = &[
+    "schema",
+    "session",
+    "lifecycle",
+    "fleets",
+    "clusters",
+    "health",
+    "members",
+    "rollouts",
+    "placement",
+];
 
 /// Every Rust file under a folder of `src`, with its module's path and its text.
 fn modules(folder: &str) -> Vec<(Vec<String>, String)> {

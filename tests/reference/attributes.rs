@@ -44,7 +44,7 @@ impl Exports {
         }
         let owner = format!("`{}` {}", entry.name, entry.kind.title.to_lowercase());
         self.0.insert(shape, Place { page: entry.page(), owner, path: path.to_owned() });
-        let step = if *nesting == Nesting::List { "[*]" } else { "" };
+        let step = if *nesting == Nesting::Single { "" } else { "[*]" };
         let mut children: Vec<_> = inner.iter().collect();
         children.sort_by_key(|child| rank(child));
         for child in children {
@@ -63,7 +63,7 @@ fn exported<'a>(block: &'a Block, prefix: &str) -> Vec<(String, &'a Attribute)> 
         let step = match (nested.nesting, nested.max_items) {
             (Nesting::Single, _) => "",
             (Nesting::List, Some(1)) => "[0]",
-            (Nesting::List, _) => "[*]",
+            (Nesting::List | Nesting::Map, _) => "[*]",
         };
         exported(&nested.block, &format!("{prefix}{}{step}.", nested.name))
     });

@@ -32,6 +32,7 @@ pub fn item(name: &str, attribute: &Attribute) -> String {
         Shape::Typed(ty) => type_name(ty),
         Shape::Nested(Nesting::Single, _) => "object".to_owned(),
         Shape::Nested(Nesting::List, _) => "list of objects".to_owned(),
+        Shape::Nested(Nesting::Map, _) => "map of objects".to_owned(),
     };
     let required = if attribute.presence == Presence::Required { ", **required**" } else { "" };
     let sensitive = if attribute.sensitive { ", sensitive" } else { "" };
