@@ -93,7 +93,7 @@ replay-live: ## Compare the emulator with the traffic that a live run saved
 chaos: chaos-model chaos-cli ## Run the next two targets
 
 chaos-model: ## Take the rollout engine through 1,000,000 histories on its model
-	AKSFLEET_MODEL_HISTORIES=1000000 cargo test --locked --workspace --test model
+	AKSFLEET_MODEL_HISTORIES=1000000 cargo test --locked --workspace --test model -- --nocapture
 
 chaos-cli: tools ## Run the chaos tests with 200 seeds each; FILTER=chaos::ways picks the rollouts
 	AKSFLEET_CHAOS_SEEDS=200 cargo test --locked --workspace --test acceptance $(or $(FILTER),chaos)

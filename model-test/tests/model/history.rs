@@ -184,7 +184,8 @@ fn version() -> impl Strategy<Value = Option<u8>> {
 
 fn events() -> impl Strategy<Value = Vec<Event>> {
     let brief_start = vec![Event::Start(0), Event::Stop(0), Event::Tick];
-    prop_oneof![8 => event().prop_map(|it| vec![it]), 1 => Just(brief_start)]
+    let brief_alert = vec![Event::Alert(0), Event::Tick, Event::Alert(0)];
+    prop_oneof![8 => event().prop_map(|it| vec![it]), 1 => Just(brief_start), 1 => Just(brief_alert)]
 }
 
 fn event() -> impl Strategy<Value = Event> {

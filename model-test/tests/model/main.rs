@@ -12,7 +12,7 @@ mod pipeline;
 mod service;
 mod watch;
 
-use proptest::test_runner::{Config, RngSeed, TestCaseError, TestRunner};
+use proptest::test_runner::{Config, RngSeed, TestCaseError, TestError, TestRunner};
 
 use history::{Action, History};
 use pipeline::Pipeline;
@@ -36,18 +36,20 @@ fn every_history_keeps_the_invariants_and_completes() {
         };
         let outcome = TestRunner::new(config)
             .run(&history::any(), |history| play(&history, false).map_err(TestCaseError::fail));
-        outcome.err().map(|error| match error {
-            proptest::test_runner::TestError::Fail(_, history) => {
-                format!("{history}\n\n{}", play(&history, true).err().unwrap_or_default())
+        match &outcome {
+            Err(TestError::Fail(_, history)) => {
+                eprintln!("{history}\n\n{}\n", play(history, true).err().unwrap_or_default());
             }
-            abort => abort.to_string(),
-        })
+            Err(abort) => eprintln!("{abort}"),
+            Ok(()) => {}
+        }
+        outcome.is_ok()
     };
-    let failures: Vec<_> = std::thread::scope(|scope| {
+    let have_passed: Vec<_> = std::thread::scope(|scope| {
         let threads: Vec<_> = (0..THREADS).map(|seed| scope.spawn(move || check(seed))).collect();
-        threads.into_iter().filter_map(|it| it.join().expect("no panic")).collect()
+        threads.into_iter().map(|it| it.join().expect("no panic")).collect()
     });
-    assert!(failures.is_empty(), "{}", failures.join("\n\n"));
+    assert!(!have_passed.contains(&false), "The histories above break an invariant.");
 }
 
 /// The first breach of an invariant, after the story of the history if that is asked for.

@@ -45,6 +45,8 @@ pub struct Oracle {
     served: BTreeMap<String, usize>,
     /// How many facts there have been.
     clock: usize,
+    /// The service's time at the start of the apply under way.
+    began_at: i64,
 }
 
 /// What a state can be expected to know.
@@ -160,6 +162,10 @@ impl Oracle {
             !self.memory.is_queued || shown.had_moving_run,
             "A request is queued behind no run."
         );
+        let versions = self.memory.pass.and_then(|it| self.passes[it].request.version);
+        let versions = versions.zip(planned.queued.as_ref().and_then(|it| it.version));
+        ensure!(versions.is_none_or(|(old, new)| old <= new), "A revert is queued.");
+        self.began_at = service.now;
         let earlier = self.memory.pass.filter(|_| is_catch_up).map(|it| &self.passes[it]);
         ensure!(
             earlier.is_none_or(|it| config.catches_up && !it.is_revert),
@@ -378,6 +384,8 @@ impl Oracle {
         ensure!(doomed.is_none(), "A run is started though {doomed:?} is stopped.");
         self.judge_order(run, pass, service)?;
         for seat in run.failed_in_its_stage() {
+            let is_new = run.state == RunState::Failed && seat.times[1] > Some(self.began_at);
+            ensure!(!is_new, "{} is tried again by the apply in which it failed.", seat.member);
             let count = self.memory.retries.entry((id, seat.member.clone())).or_default();
             *count += 1;
             let most = config.max_retries as usize + usize::from(self.memory.is_answered);
