@@ -1,7 +1,7 @@
 //! The rollout engine, taken through seeded random histories on a model of the service.
 //!
 //! `AKSFLEET_MODEL_HISTORIES` sets how many. A failure prints the shortest history that shows it,
-//! and what the engine did in it.
+//! what the engine did in it, and its seed. `AKSFLEET_MODEL_SEEDS=7,19` runs only those again.
 
 mod advice;
 mod arm;
@@ -12,44 +12,57 @@ mod pipeline;
 mod service;
 mod watch;
 
+use std::{env, thread};
+
 use proptest::test_runner::{Config, RngSeed, TestCaseError, TestError, TestRunner};
 
 use history::{Action, History};
 use pipeline::Pipeline;
 
-const HISTORIES: u32 = 5000;
+// A third of the time would otherwise go on allocation.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// A fixed number, so that every machine tries the same histories.
-const THREADS: u32 = 4;
+const HISTORIES: u64 = 5000;
+const HISTORIES_FROM_A_SEED: u32 = 250;
 
 #[test]
 fn every_history_keeps_the_invariants_and_completes() {
-    let count = std::env::var("AKSFLEET_MODEL_HISTORIES");
-    let count = count.map_or(HISTORIES, |it| it.parse().expect("a number of histories"));
-    let check = |seed| {
-        let config = Config {
-            cases: count.div_ceil(THREADS),
-            rng_seed: RngSeed::Fixed(u64::from(seed)),
-            failure_persistence: None,
-            max_shrink_iters: 20_000,
-            ..Config::default()
-        };
-        let outcome = TestRunner::new(config)
-            .run(&history::any(), |history| play(&history, false).map_err(TestCaseError::fail));
-        match &outcome {
-            Err(TestError::Fail(_, history)) => {
-                eprintln!("{history}\n\n{}\n", play(history, true).err().unwrap_or_default());
-            }
-            Err(abort) => eprintln!("{abort}"),
-            Ok(()) => {}
-        }
-        outcome.is_ok()
+    let number = |text: &str| text.parse().expect("a number");
+    let count = env::var("AKSFLEET_MODEL_HISTORIES").map_or(HISTORIES, |it| number(&it));
+    let seeds: Vec<_> = match env::var("AKSFLEET_MODEL_SEEDS") {
+        Ok(seeds) => seeds.split(',').map(number).collect(),
+        Err(_) => (0..count.div_ceil(HISTORIES_FROM_A_SEED.into())).collect(),
     };
-    let have_passed: Vec<_> = std::thread::scope(|scope| {
-        let threads: Vec<_> = (0..THREADS).map(|seed| scope.spawn(move || check(seed))).collect();
-        threads.into_iter().map(|it| it.join().expect("no panic")).collect()
+    let threads = thread::available_parallelism().map_or(1, usize::from);
+    let failed: Vec<u64> = thread::scope(|scope| {
+        let shares = seeds.chunks(seeds.len().div_ceil(threads));
+        let failures = |share: &[u64]| share.iter().copied().filter(|it| !passes(*it)).collect();
+        let threads: Vec<_> = shares.map(|it| scope.spawn(move || failures(it))).collect();
+        threads.into_iter().flat_map(|it| -> Vec<_> { it.join().expect("no panic") }).collect()
     });
-    assert!(!have_passed.contains(&false), "The histories above break an invariant.");
+    assert!(failed.is_empty(), "The histories above, from the seeds {failed:?}, fail.");
+}
+
+fn passes(seed: u64) -> bool {
+    let config = Config {
+        cases: HISTORIES_FROM_A_SEED,
+        rng_seed: RngSeed::Fixed(seed),
+        failure_persistence: None,
+        max_shrink_iters: 20_000,
+        ..Config::default()
+    };
+    let outcome = TestRunner::new(config)
+        .run(&history::any(), |history| play(&history, false).map_err(TestCaseError::fail));
+    match &outcome {
+        Err(TestError::Fail(_, history)) => {
+            let story = play(history, true).err().unwrap_or_default();
+            eprintln!("{history}\n\n{story}\nThat was seed {seed}.\n");
+        }
+        Err(abort) => eprintln!("{abort}"),
+        Ok(()) => {}
+    }
+    outcome.is_ok()
 }
 
 /// The first breach of an invariant, after the story of the history if that is asked for.

@@ -68,9 +68,24 @@ impl Contract {
         Ok(free.map(|it| it.0.clone()).collect())
     }
 
+    /// The members that a request which has ended has left behind, for no reason that lasts.
+    pub(super) fn latecomers_in(&self, fleet: &Fleet) -> BTreeSet<String> {
+        let Some(request) = self.request.as_ref().filter(|_| self.current().is_none()) else {
+            return BTreeSet::new();
+        };
+        let done = self.members.values().filter(|it| !it.may_catch_up());
+        let done: BTreeSet<_> = done.map(|it| &it.assignment.cluster).collect();
+        let late = fleet.clusters.iter().filter(|(_, it)| {
+            !done.contains(&it.id) && it.need(request).is_behind() && !self.is_settled(&it.id)
+        });
+        late.map(|(name, _)| name.clone()).collect()
+    }
+
     /// The next pass, if the last has ended and a member that it did not settle can be upgraded.
+    /// `seen` are the latecomers of the refresh, which a plan may have shown.
     pub(super) fn next_pass(
         &self,
+        seen: &BTreeSet<String>,
         config: &Config,
         snapshot: &Snapshot,
     ) -> Result<Option<Self>, Refusal> {
@@ -93,13 +108,7 @@ impl Contract {
         if !runs.is_empty() {
             return Ok(new.take_over(&runs, config, snapshot).map(|()| new));
         }
-        let is_late = |name: &String| {
-            fleet
-                .clusters
-                .get(name)
-                .is_some_and(|it| !new.is_settled(&it.id) && it.need(request).is_behind())
-        };
-        let late: BTreeSet<_> = fleet.clusters.keys().filter(|it| is_late(it)).cloned().collect();
+        let late = seen | &self.latecomers;
         let Some(stages) = fleet.strategy.as_ref().filter(|_| !late.is_empty()) else {
             return Ok(None);
         };

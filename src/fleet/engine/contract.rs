@@ -12,7 +12,7 @@ use crate::fleet::cluster::ClusterId;
 use crate::fleet::health_check::Reading;
 use crate::fleet::json::is_default;
 use crate::fleet::rollout::{GateRule, Place, Position, Strategy};
-use crate::fleet::run::{ClusterUpdate, GateAddress, Run, RunMember, Skip, State};
+use crate::fleet::run::{ClusterUpdate, Gate, GateAddress, Run, RunMember, Skip, State};
 use crate::fleet::upgrade::{Blocker, Request, clean_target};
 use crate::fleet::{Version, digest};
 
@@ -46,6 +46,9 @@ pub struct Contract {
     pub(super) settled: BTreeSet<String>,
     /// The members that the plan could not name. The next plan takes them in.
     pub deferred: BTreeSet<String>,
+    /// The members that a further pass would have taken when the fleet was last read.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) latecomers: BTreeSet<String>,
     /// The stages that have a blocked or deferred member, and those with one that needed nothing.
     pub(super) blocked_stages: BTreeSet<String>,
     pub(super) proven_stages: BTreeSet<String>,
@@ -174,6 +177,8 @@ pub struct Halt {
     pub is_failure: bool,
     pub is_answered: bool,
     upgraded: usize,
+    #[serde(default)]
+    reached_gates: usize,
     last_activity: Option<Timestamp>,
 }
 
@@ -350,10 +355,12 @@ impl RunRecord {
 
 impl Halt {
     pub fn of(run: &Run) -> Self {
+        let is_reached = |gate: &&Gate| !matches!(gate.state, State::NotStarted | State::Skipped);
         Self {
             is_failure: *run.state() != State::Stopped,
             is_answered: false,
             upgraded: run.members_in(State::Completed).count(),
+            reached_gates: run.gates().iter().filter(is_reached).count(),
             last_activity: run.last_activity(),
         }
     }
@@ -362,6 +369,7 @@ impl Halt {
     pub(super) fn is_still(&self, earlier: &Self) -> bool {
         self.is_failure == earlier.is_failure
             && self.upgraded == earlier.upgraded
+            && self.reached_gates <= earlier.reached_gates
             && self.last_activity <= earlier.last_activity
     }
 }

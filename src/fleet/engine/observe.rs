@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::config::{Config, HealthCheck};
-use super::contract::{Cause, Contract, Halt, Hop, RunRecord};
+use super::contract::{Assignment, Cause, Contract, Halt, Hop, RunRecord};
 use super::snapshot::{MemberCluster, RunRead, Snapshot};
 use super::step::Step;
 use super::view::View;
@@ -23,6 +23,9 @@ impl Contract {
             for ((check, _), reading) in &snapshot.readings {
                 hop.readings.insert(check.clone(), reading.clone());
             }
+        }
+        if let Some(fleet) = &snapshot.fleet {
+            self.latecomers = self.latecomers_in(fleet);
         }
         let is_open = self.request.is_some() && self.current().is_some();
         if let Some(fleet) = snapshot.fleet.as_ref().filter(|_| is_open) {
@@ -103,6 +106,11 @@ impl Contract {
 
     fn count_upgrades(&mut self, index: usize, run: &Run, snapshot: &Snapshot) {
         for seat in run.members_in(State::Completed) {
+            // A killed job has taken it in, and no version shows that of node images.
+            if run.update().version.is_none() && self.deferred.remove(&seat.name) {
+                self.settle(&Assignment::of(seat).cluster);
+                self.proven_stages.insert(seat.place.stage.clone());
+            }
             let member = self.members.get_mut(&seat.name).filter(|it| it.is_in(seat));
             let Some(it) = member else { continue };
             if it.next_hop() == Some(index) {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 
 use super::config::Config;
-use super::contract::Contract;
+use super::contract::{Contract, RunRecord};
 use super::finding::{Finding, Refusal};
 use super::next::next;
 use super::snapshot::Snapshot;
@@ -33,6 +33,13 @@ impl Plan {
     }
 }
 
+/// The members that a request was still to take in at the refresh.
+struct Refreshed {
+    deferred: BTreeSet<String>,
+    /// `None` if it had not ended.
+    latecomers: Option<BTreeSet<String>>,
+}
+
 /// `earlier` is the contract as the last refresh left it.
 pub fn plan(
     config: &Config,
@@ -47,19 +54,25 @@ pub fn plan(
     // Only a halt that the refresh saw is answered, so a saved plan undoes no later one.
     contract.answer_halt(config, has_new_triggers);
     // These go by the refresh too, so that the apply's own plan finds the same.
-    let deferred = contract.deferred.clone();
-    let moving = contract.current_run().filter(|it| it.is_moving).map(|it| it.name.clone());
-    let was_over = contract.current().is_none();
+    let seen = Refreshed {
+        deferred: contract.deferred.clone(),
+        latecomers: contract.current().is_none().then(|| contract.latecomers.clone()),
+    };
+    let run = contract.current_run().cloned();
     contract.queued = None;
     contract.observe(config, snapshot);
     contract.refuse_foreign_runs(config, snapshot)?;
+    // A refresh cannot see the run that a killed job has made under a new name.
+    let is_adopted = |now: &&RunRecord| run.as_ref().is_none_or(|it| it.name != now.name);
+    let moving = contract.current_run().filter(is_adopted).or(run.as_ref());
+    let moving = moving.filter(|it| it.is_moving).map(|it| it.name.clone());
 
     let mut findings = Vec::new();
     let proposed = match (&config.request, moving) {
         (None, _) => Ok(None),
         (Some(request), _) if contract.request.as_ref() == Some(request) => {
             contract.abandon_unrecorded_runs(config, snapshot);
-            contract.carried_on(deferred, was_over, config, snapshot, &mut findings)
+            contract.carried_on(seen, config, snapshot, &mut findings)
         }
         (Some(request), Some(run)) if contract.may_queue(request, config, snapshot) => {
             contract.queued = Some(request.clone());
@@ -139,18 +152,19 @@ impl Contract {
     /// The contract for the same request, if it has more members to take in.
     fn carried_on(
         &self,
-        mut awaited: BTreeSet<String>,
-        was_over: bool,
+        Refreshed { mut deferred, latecomers }: Refreshed,
         config: &Config,
         snapshot: &Snapshot,
         findings: &mut Vec<Finding>,
     ) -> Result<Option<Self>, Refusal> {
-        awaited.extend(self.unblocked(config, snapshot)?);
-        let extended = self.extended(&awaited, config, snapshot)?;
-        if extended.is_some() || !was_over {
-            return Ok(extended);
+        deferred.extend(self.unblocked(config, snapshot)?);
+        match (self.extended(&deferred, config, snapshot)?, latecomers) {
+            (None, Some(seen)) => {
+                let next = self.next_pass(&seen, config, snapshot)?;
+                Ok(next.inspect(|_| findings.push(Finding::CatchUp)))
+            }
+            (extended, _) => Ok(extended),
         }
-        Ok(self.next_pass(config, snapshot)?.inspect(|_| findings.push(Finding::CatchUp)))
     }
 
     /// This contract with the members that it waits for, if any of them needs a line.

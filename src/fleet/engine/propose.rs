@@ -129,6 +129,7 @@ impl Contract {
             let (found, place) = (&fleet.clusters[name], places.known.get(name));
             let need = match blocker {
                 Some(Blocker::Unreadable) => Need::Blocked(Blocker::Unreadable),
+                _ if self.is_settled(&found.id) => Need::Nothing,
                 _ => with_repair(found, name, &request, snapshot),
             };
             let is_passing = fleet.changing.contains(name) || snapshot.is_upgrading(name);
