@@ -43,7 +43,8 @@ stages:
             bash: |
               set -e
               terraform show -json plan >plan.json
-              jq -r '.planned_values.outputs.planned.value // "The warnings of the plan name its clusters."' \
+              jq -r '(.planned_values.outputs.planned.value // "The warnings of the plan name its clusters."),
+                (.prior_state.values.outputs.report.value // empty | "# Before this change\n\n" + .)' \
                 plan.json >summary.md
               echo "##vso[task.uploadsummary]$PWD/summary.md"
 

@@ -38,7 +38,8 @@ jobs:
       - name: Summarize
         run: |
           terraform show -json plan >plan.json
-          jq -r '.planned_values.outputs.planned.value // "The warnings of the plan name its clusters."' \
+          jq -r '(.planned_values.outputs.planned.value // "The warnings of the plan name its clusters."),
+            (.prior_state.values.outputs.report.value // empty | "# Before this change\n\n" + .)' \
             plan.json >>"$GITHUB_STEP_SUMMARY"
 
   apply:

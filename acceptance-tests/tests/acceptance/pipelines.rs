@@ -131,8 +131,16 @@ fn follows_a_rollout_through_a_failure_and_a_pause(pipeline: &str) {
         run(&mut step("Refresh")).assert_success();
     }
     let report = summary("Report", "Failed");
-    for line in ["main: Failed", "| Unhealthy |", "\"Errors\" is firing", "| canary | 1 |"] {
+    run(&mut step("Plan")).assert_success();
+    let for_pull_request = summary("Summarize", "Succeeded");
+    for line in [
+        "main: Failed",
+        "| Unhealthy |",
+        "\"Errors\" is firing",
+        "| canary | 1 | 0 upgraded, 1 between hops |",
+    ] {
         assert!(report.contains(line), "{report}");
+        assert!(for_pull_request.contains(line), "{for_pull_request}");
     }
 
     // A runner that cancels a step signals its shell, and no other process.

@@ -56,6 +56,8 @@ pub struct Memory {
     /// The name under which the last planned request made its runs.
     name: String,
     runs: BTreeSet<usize>,
+    /// Those that it has written, whether or not they have started.
+    written: BTreeSet<usize>,
     triggers: Option<String>,
     /// By run and member, how often a start has tried it again.
     retries: BTreeMap<(usize, String), usize>,
@@ -76,7 +78,8 @@ struct Pass {
     admits_newcomers: bool,
     /// By hop.
     passed_gates: BTreeSet<(Option<u8>, String)>,
-    upgraded: BTreeSet<(Option<u8>, usize)>,
+    /// By hop and cluster, the run that has upgraded it, and when.
+    upgraded: BTreeMap<(Option<u8>, usize), (usize, usize)>,
     /// The run that a person has stopped, and when.
     stop: Option<(usize, usize)>,
     /// The members that it may leave out. `None` if it may leave out any.
@@ -88,9 +91,13 @@ struct RunNotes {
     upgrade: String,
     /// What the provider answers for. `None` while a person's start has it moving.
     promise: Option<Promise>,
-    /// The pass's stop before it was resumed, until it begins an upgrade or is seen moving.
+    /// The pass's stop before it was resumed, until it begins an upgrade or a state has it moving.
     stop_before_resume: Option<Option<(usize, usize)>>,
+    /// The apply under way has seen it moving since then.
+    is_seen_moving: bool,
     was_ever_ours: bool,
+    /// How many facts there had been when a state was last written while it existed.
+    recorded_until: usize,
 }
 
 struct Promise {
@@ -174,7 +181,9 @@ impl Oracle {
         let upgraded = earlier.map(|it| it.upgraded.clone()).unwrap_or_default();
         self.served.retain(|key, _| config.approvals.iter().any(|it| it.key == *key));
         let traced = (0..self.runs.len()).filter(|id| self.has_trace(*id, config, service));
-        let mut unrecorded: Vec<_> = traced.filter(|id| !self.memory.runs.contains(id)).collect();
+        let mut unrecorded: Vec<_> = traced
+            .filter(|id| !self.memory.runs.contains(id) && !self.memory.written.contains(id))
+            .collect();
         unrecorded.sort_by_key(|id| service.runs[*id].times[0]);
         let last = unrecorded.last().filter(|_| prior.is_none()).map(|id| &service.runs[*id]);
         ensure!(
@@ -205,6 +214,10 @@ impl Oracle {
                         let run = &service.runs[*id];
                         Some(*pass) == self.memory.pass
                             && promise.is_some()
+                            && prior
+                                .iter()
+                                .flat_map(|it| it.contract.runs())
+                                .any(|it| it.name == run.name)
                             && !run.is_deleted
                             && run.state.is_moving()
                     };
@@ -216,7 +229,9 @@ impl Oracle {
                             || !self.memory.runs.iter().any(is_under_way),
                         "A new request ends one whose run is under way."
                     );
-                    let locked = shown.locked.iter().find(|it| shown.members.contains_key(*it));
+                    let locked = shown.locked.iter().find(|it| {
+                        shown.members.contains_key(*it) && planned.members.contains_key(*it)
+                    });
                     ensure!(
                         locked.is_none() || planned.runs().next().is_some(),
                         "The plan upgrades {locked:?}, which is locked."
@@ -244,7 +259,7 @@ impl Oracle {
             // With no record, nothing tells two passes of one request apart.
             for &id in &unrecorded {
                 if self.passes[self.runs[id].pass].request == self.passes[pass].request {
-                    self.runs[id].pass = pass;
+                    self.assign(id, pass, service);
                 }
             }
         }
@@ -268,6 +283,19 @@ impl Oracle {
         Ok(())
     }
 
+    /// A pass that takes over a run takes the gates that this has passed.
+    fn assign(&mut self, id: usize, pass: usize, service: &Service) {
+        let run = &service.runs[id];
+        let passed = run.gates.iter().filter(|it| it.state == RunState::Completed);
+        self.passes[pass].passed_gates.extend(passed.map(|it| (run.minor, identity(&it.name))));
+        self.runs[id].pass = pass;
+    }
+
+    /// With no reply, nothing tells the provider's stop from one that a person made just before.
+    pub fn note_unanswered_stop(&mut self, id: usize) {
+        self.pass_of(id).stop.take_if(|(run, _)| *run == id);
+    }
+
     /// Without a state, a run's members are all that is left of its pass.
     fn recover(&mut self, id: usize, request: &Request, service: &Service) -> usize {
         let (pass, run) = (&mut self.passes[self.runs[id].pass], &service.runs[id]);
@@ -275,6 +303,21 @@ impl Oracle {
             run.seats.iter().map(|it| (it.member.clone(), (it.cluster, it.group))).collect();
         (pass.request, pass.stages, pass.excused) = (request.clone(), run.strategy.clone(), None);
         self.runs[id].pass
+    }
+
+    /// What a killed job has seen is lost with it.
+    pub fn end_apply(&mut self, is_killed: bool, service: &Service) {
+        for (run, notes) in service.runs.iter().zip(&mut self.runs) {
+            if !is_killed && !run.is_deleted {
+                notes.recorded_until = self.clock;
+            }
+            let is_seen = std::mem::take(&mut notes.is_seen_moving);
+            let is_over = is_seen && (!is_killed || run.state == RunState::Stopped);
+            if let Some(stop) = notes.stop_before_resume.take_if(|_| is_over).filter(|_| is_killed)
+            {
+                self.passes[notes.pass].stop = stop;
+            }
+        }
     }
 
     /// What the state that an apply writes now knows.
@@ -303,15 +346,18 @@ impl Oracle {
             service.existing().filter(|id| service.runs[*id].state.is_moving()).collect();
     }
 
-    pub fn note_written(&mut self, config: &Config, service: &Service) {
+    pub fn note_written(&mut self, run: &str, service: &Service) {
         let pass = self.memory.pass.expect("a request");
-        let upgrade = config.name.clone();
+        let upgrade = run.split('-').next().expect("a name").to_owned();
+        self.memory.written.insert(self.runs.len());
         self.runs.push(RunNotes {
             pass,
             upgrade,
             promise: None,
             stop_before_resume: None,
+            is_seen_moving: false,
             was_ever_ours: false,
+            recorded_until: 0,
         });
         assert_eq!(self.runs.len(), service.runs.len());
     }
@@ -354,8 +400,9 @@ impl Oracle {
         let members = members.map(|(name, it)| (name.clone(), it.0.clone())).collect();
         let (today, roster) = (service.strategy.clone(), self.last_read.clone());
         self.runs[id].promise = Some(Promise { members, today, roster });
-        (self.runs[id].pass, self.runs[id].was_ever_ours) = (pass, true);
-        self.runs[id].stop_before_resume = None;
+        self.runs[id].was_ever_ours = true;
+        self.assign(id, pass, service);
+        self.runs[id].is_seen_moving = true;
     }
 
     pub fn judge_start(
@@ -393,6 +440,7 @@ impl Oracle {
         }
         self.promise(id, config, service);
         self.runs[id].stop_before_resume = (run.state == RunState::Stopped).then_some(None);
+        self.runs[id].is_seen_moving = false;
         Ok(())
     }
 
@@ -410,19 +458,18 @@ impl Oracle {
             let name = &stage.own.name;
             let own =
                 || pass.roster.iter().filter(|it| stage_of(&pass.stages, it.1.1) == Some(name));
-            let is_newcomer =
-                |it: &Seat| it.stage == *name && (is_ahead(&it) || it.state == RunState::Completed);
+            let has_newcomer = self.shown.members.values().any(|it| it.0.place.stage == *name);
             ensure!(
                 own().next().is_none()
                     || !own().all(|it| self.shown.blocked.contains(it.0))
-                    || (pass.admits_newcomers && run.seats.iter().any(is_newcomer)),
+                    || (pass.admits_newcomers && has_newcomer),
                 "A run goes past the stage {name}, which has proved nothing."
             );
             let is_next =
                 |member: &String| run.seats.iter().filter(is_ahead).any(|it| it.member == *member);
             let is_upgraded = |cluster: usize| match run.minor {
                 Some(hop) => service.clusters[cluster].reached >= hop,
-                None => pass.upgraded.contains(&(None, cluster)),
+                None => pass.upgraded.contains_key(&(None, cluster)),
             };
             let is_proven = own().any(|(member, it)| {
                 is_next(member) || is_upgraded(it.0) || excused.contains(member)
@@ -519,16 +566,19 @@ impl Oracle {
                     self.passes.iter_mut().enumerate().filter(|it| it.0 != self.runs[id].pass);
                 let excused = others.filter_map(|(_, pass)| pass.excused.as_mut());
                 excused.for_each(|it| _ = it.insert(seat.member.clone()));
-                return self.judge_upgrade(id, &seat, from, &service.runs[id]);
+                return self.judge_upgrade(id, &seat, from, service);
             }
             Fact::Succeeded(id, cluster) => {
-                _ = self.pass_of(id).upgraded.insert((minor(id), cluster))
+                let when = (id, self.clock);
+                self.pass_of(id).upgraded.insert((minor(id), cluster), when);
             }
             Fact::Passed(id, gate) => {
                 _ = self.pass_of(id).passed_gates.insert((minor(id), identity(&gate)))
             }
             // A resume and a stop with no upgrade between them leave no trace.
-            Fact::StoppedByPerson(id) if self.runs[id].stop_before_resume.is_some() => {
+            Fact::StoppedByPerson(id)
+                if self.runs[id].stop_before_resume.is_some() && !self.runs[id].is_seen_moving =>
+            {
                 self.pass_of(id).stop = self.runs[id].stop_before_resume.take().flatten();
             }
             // A person may stop a run that the request has no use for, and mean the rest to go on.
@@ -539,6 +589,7 @@ impl Oracle {
                 self.runs[id].promise = None;
                 let stop = self.pass_of(id).stop.take();
                 self.runs[id].stop_before_resume = (from == RunState::Stopped).then_some(stop);
+                self.runs[id].is_seen_moving = false;
                 // To start a run that a killed job has left is to let its request go on.
                 let request = self.pass_of(id).request.clone();
                 let same = self.passes.iter_mut().filter(|it| it.request == request);
@@ -559,7 +610,14 @@ impl Oracle {
     }
 
     /// The first three invariants, at the moment when a cluster's upgrade begins.
-    fn judge_upgrade(&self, id: usize, seat: &Seat, from: u8, run: &Run) -> Result<(), Breach> {
+    fn judge_upgrade(
+        &self,
+        id: usize,
+        seat: &Seat,
+        from: u8,
+        service: &Service,
+    ) -> Result<(), Breach> {
+        let run = &service.runs[id];
         let RunNotes { pass, promise: Some(promise), .. } = &self.runs[id] else { return Ok(()) };
         let (pass, name) = (&self.passes[*pass], &seat.member);
         let place = Place { stage: seat.stage.clone(), group: Some(seat.group.into()) };
@@ -589,7 +647,13 @@ impl Oracle {
 
         ensure!(run.minor.is_none_or(|to| to >= from), "{name} is asked to go down from {from}.");
         ensure!(run.minor.is_none_or(|to| to <= from + 1), "{name} is asked to leap from {from}.");
-        ensure!(!pass.upgraded.contains(&(run.minor, seat.cluster)), "{name} is upgraded twice.");
+        // Only their run tells of new node images.
+        let has_trace = |(id, at): &&(usize, usize)| {
+            let is_recorded = self.memory.runs.contains(id) && *at <= self.runs[*id].recorded_until;
+            run.minor.is_some() || !service.runs[*id].is_deleted || is_recorded
+        };
+        let earlier = pass.upgraded.get(&(run.minor, seat.cluster)).filter(has_trace);
+        ensure!(earlier.is_none(), "{name} is upgraded twice.");
         Ok(())
     }
 
@@ -600,7 +664,7 @@ impl Oracle {
             let index: usize = member.assignment.cluster.name().parse().expect("a cluster");
             let is_true = match hop {
                 Some(hop) => version(service.clusters[index].reached) >= hop,
-                None => self.passes.iter().any(|it| it.upgraded.contains(&(None, index))),
+                None => self.passes.iter().any(|it| it.upgraded.contains_key(&(None, index))),
             };
             ensure!(is_true, "{name} counts as upgraded, and no such upgrade has succeeded.");
         }
@@ -641,7 +705,7 @@ impl Oracle {
         for (name, (cluster, _)) in pass.roster.iter().filter(|(it, _)| !excused.contains(*it)) {
             let is_upgraded = match pass.request.version {
                 Some(target) => version(service.clusters[*cluster].reached) >= target,
-                None => pass.upgraded.contains(&(None, *cluster)),
+                None => pass.upgraded.contains_key(&(None, *cluster)),
             };
             let why = contract.skipped().get(name).copied().cloned();
             ensure!(is_upgraded, "The request has completed without {name}: {why:?}.");

@@ -266,7 +266,9 @@ impl Pipeline {
         )?;
         let config = Config { is_import, ..commit.config.clone() };
         let outcome = self.execute(&mut contract, config, job)?;
-        if !matches!((&outcome, job.fault), (Outcome::Cut, Some((_, Fault::Killed)))) {
+        let is_killed = matches!((&outcome, job.fault), (Outcome::Cut, Some((_, Fault::Killed))));
+        self.oracle.end_apply(is_killed, &self.service);
+        if !is_killed {
             let json = serde_json::to_string(&contract).expect("JSON");
             let contract = serde_json::from_str(&json).expect("a contract");
             let memory = self.oracle.remember(&commit.config, &self.service);
@@ -353,6 +355,11 @@ impl Pipeline {
                     if is_taken || fault.is_some() {
                         contract.record(&step, &snapshot);
                     }
+                    if let (Step::Stop(_), Some(id), Some(_)) =
+                        (&step, self.service.find(name), fault)
+                    {
+                        self.oracle.note_unanswered_stop(id);
+                    }
                     if is_taken && fault.is_none() {
                         contract.confirm(&step);
                     }
@@ -370,7 +377,7 @@ impl Pipeline {
         let is_taken = match (step, step.written_run().and_then(|name| service.find(name))) {
             (Step::WriteRun(new), _) => {
                 service.write(new) && {
-                    oracle.note_written(config, service);
+                    oracle.note_written(&new.name, service);
                     true
                 }
             }

@@ -23,8 +23,12 @@ const CLUSTER_DIGITS: usize = 10;
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct Contract {
     pub(super) format: Format,
-    /// The upgrade's name at its last plan.
+    /// The upgrade's name in the runs that it makes.
     pub name: String,
+    /// A new name, which counts only once a state has it. No refresh would find the runs that a
+    /// killed job had made under it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) next_name: Option<String>,
     /// `None` before the first request, and for a run that something else has written.
     pub request: Option<Request>,
     /// A later request, which waits until this one's run is no longer under way.
@@ -317,9 +321,14 @@ impl Participant {
         self.dropped.is_none() && self.next_hop() == Some(hop)
     }
 
+    /// One that is unrepaired comes back once its cluster is repaired.
+    pub(super) fn may_go_on(&self) -> bool {
+        matches!(self.dropped, None | Some(Cause::Unrepaired))
+    }
+
     /// Whether the hop cannot end yet because of it.
     pub(super) fn is_unsettled_in(&self, hop: usize) -> bool {
-        matches!(self.dropped, None | Some(Cause::Unrepaired)) && self.next_hop() == Some(hop)
+        self.may_go_on() && self.next_hop() == Some(hop)
     }
 
     /// Whether a run has it with this cluster, in this place.

@@ -238,6 +238,8 @@ impl Contract {
                     && self.hops.iter().skip(self.settled_hops).any(Hop::has_started))
             {
                 always.insert(block.target.clone());
+            } else if runs.iter().any(|run| requests.iter().any(|it| run.is_of(it))) {
+                if_old.insert(block.target.clone());
             }
         }
         let served = config.blocks().filter(|(key, target)| {

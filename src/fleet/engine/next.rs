@@ -279,11 +279,11 @@ impl<'a> View<'a> {
         if let Some(unwritten) = self.record.filter(|it| self.run.is_none() && !it.has_started) {
             return unwritten.name.clone();
         }
-        let name =
-            |serial| RunName::new(&self.config.name, request, self.hop.update.version, serial);
-        let listed = self.snapshot.runs.iter().map(|run| &run.name);
+        let Contract { name: upgrade, history, .. } = self.contract;
+        let name = |serial| RunName::new(upgrade, request, self.hop.update.version, serial);
+        let listed = self.snapshot.runs.iter().map(|run| &run.name).chain(history.runs.keys());
         let taken = listed.chain(self.contract.runs().map(|run| &run.name));
-        let taken = taken.filter_map(|run| RunName::parse(&self.config.name, run));
+        let taken = taken.filter_map(|run| RunName::parse(upgrade, run));
         let serials =
             taken.filter(|it| *it == name(it.serial)).map(|it| it.serial.saturating_add(1));
         name(serials.max().unwrap_or(0)).to_string()

@@ -50,13 +50,15 @@ impl Contract {
                 return;
             }
             self.observe_clusters(hop, snapshot);
-            if self.is_over(hop, snapshot) {
-                let hop = &mut self.hops[hop];
-                hop.has_ended = true;
-                (hop.finished_waits, hop.failures) = Default::default();
-            } else if !self.adopt_run(hop, config, snapshot) {
+            if self.adopt_run(hop, config, snapshot) {
+                continue;
+            }
+            if !self.is_over(hop, config, snapshot) {
                 return;
             }
+            let hop = &mut self.hops[hop];
+            hop.has_ended = true;
+            (hop.finished_waits, hop.failures) = Default::default();
         }
     }
 
@@ -206,7 +208,7 @@ impl Contract {
         }
     }
 
-    fn is_over(&self, index: usize, snapshot: &Snapshot) -> bool {
+    fn is_over(&self, index: usize, config: &Config, snapshot: &Snapshot) -> bool {
         let hop = &self.hops[index];
         if self.members.values().any(|it| it.is_unsettled_in(index)) {
             return false;
@@ -219,7 +221,15 @@ impl Contract {
         match hop.runs.last().filter(|it| !it.is_deleted).map(|it| snapshot.read(&it.name)) {
             Some(RunRead::Unread) => false,
             Some(RunRead::Found(run)) if !run.state().needs_start() => run.state().has_ended(),
-            _ => may_end_unfinished,
+            Some(RunRead::Found(_)) => may_end_unfinished,
+            // Its run is deleted, but a killed job may have gone on to the next hop by then.
+            _ => {
+                may_end_unfinished
+                    || self.unrecorded_runs(config, snapshot).iter().any(|run| {
+                        self.request.as_ref().is_some_and(|request| run.is_of(request))
+                            && run.summary.update.version > hop.update.version
+                    })
+            }
         }
     }
 
@@ -234,10 +244,12 @@ impl Contract {
         if is_busy || (!hop.runs.is_empty() && !snapshot.is_fresh) {
             return false;
         }
+        let last = hop.runs.last().and_then(|it| snapshot.run(&it.name));
         let found = self.unrecorded_runs(config, snapshot).into_iter().find(|run| {
             self.request.as_ref().is_some_and(|request| run.is_of(request))
                 && run.summary.update.version == hop.update.version
                 && snapshot.run(&run.summary.name).is_some()
+                && !last.is_some_and(|last| last.was_stopped_after(run.summary))
         });
         let Some(name) = found.map(|run| &run.summary.name) else { return false };
         let mut withheld =

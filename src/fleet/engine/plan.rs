@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 
 use super::config::Config;
-use super::contract::{Contract, RunRecord};
+use super::contract::Contract;
 use super::finding::{Finding, Refusal};
 use super::next::next;
 use super::snapshot::Snapshot;
@@ -48,6 +48,7 @@ pub fn plan(
     now: Timestamp,
 ) -> Result<Plan, Refusal> {
     let mut contract = earlier.unwrap_or_default();
+    contract.name = contract.next_name.take().unwrap_or(contract.name);
     let known_gates = contract.added_gates.len();
     let has_new_triggers =
         contract.history.triggers.as_ref().is_some_and(|it| *it != config.triggers);
@@ -58,14 +59,13 @@ pub fn plan(
         deferred: contract.deferred.clone(),
         latecomers: contract.current().is_none().then(|| contract.latecomers.clone()),
     };
-    let run = contract.current_run().cloned();
+    let moving = contract.current_run().filter(|it| it.is_moving).map(|it| it.name.clone());
     contract.queued = None;
     contract.observe(config, snapshot);
     contract.refuse_foreign_runs(config, snapshot)?;
-    // A refresh cannot see the run that a killed job has made under a new name.
-    let is_adopted = |now: &&RunRecord| run.as_ref().is_none_or(|it| it.name != now.name);
-    let moving = contract.current_run().filter(is_adopted).or(run.as_ref());
-    let moving = moving.filter(|it| it.is_moving).map(|it| it.name.clone());
+    if let Some(request) = contract.request.as_ref().filter(|_| config.is_import) {
+        contract.history.blocks = contract.after_import(request, config, snapshot).history.blocks;
+    }
 
     let mut findings = Vec::new();
     let proposed = match (&config.request, moving) {
@@ -123,10 +123,12 @@ impl Contract {
         let blocks = config.blocks().map(|(key, _)| (key.clone(), self.history.is_spent(key)));
         self.history.blocks = blocks.collect();
         self.history.triggers = Some(config.triggers.clone());
-        // Under its old name, the next plan can still find the runs that a killed job has made.
-        if self.request == config.request || self.name.is_empty() {
+        if self.name.is_empty() {
             self.name.clone_from(&config.name);
         }
+        // Under its old name, the next plan can still find the runs that a killed job has made.
+        let is_renamed = self.request == config.request && self.name != config.name;
+        self.next_name = is_renamed.then(|| config.name.clone());
     }
 
     /// With no record, only their stages can show that the runs of this name are this upgrade's.
@@ -248,10 +250,17 @@ impl Contract {
             return None;
         }
         let runs: Vec<_> = self.runs().map(|run| run.name.as_str()).collect();
-        let before = Self { history: self.history.clone(), ..Self::default() };
-        let mut new = before.succeeded_by(request, false, &runs, config, snapshot);
+        let mut new = self.after_import(request, config, snapshot);
         new.take_over(&runs, config, snapshot)?;
         Some(new)
+    }
+
+    /// An empty contract for the imported runs. An import sees no blocks, so only a plan can tell
+    /// which of them have served other runs.
+    fn after_import(&self, request: &Request, config: &Config, snapshot: &Snapshot) -> Self {
+        let runs: Vec<_> = self.runs().map(|run| run.name.as_str()).collect();
+        let before = Self { history: self.history.clone(), ..Self::default() };
+        before.succeeded_by(request, false, &runs, config, snapshot)
     }
 
     /// A new request ends neither a run that is under way nor a person's stop, unless it says so.

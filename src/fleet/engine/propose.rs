@@ -205,7 +205,7 @@ impl Contract {
     fn take_hops_outside_run(&mut self) -> Routes {
         let current = self.current().map(|(index, _)| index);
         let withheld = self.current_run().map(|run| run.withheld.clone());
-        let open = self.members.iter_mut().filter(|(_, it)| it.dropped.is_none());
+        let open = self.members.iter_mut().filter(|(_, it)| it.may_go_on());
         let routes = open.map(|(name, it)| {
             let is_in_run =
                 it.next_hop() == current && withheld.as_ref().is_some_and(|it| !it.contains(name));

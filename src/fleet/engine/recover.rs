@@ -37,13 +37,22 @@ impl Contract {
         config: &Config,
         snapshot: &Snapshot,
     ) -> Option<()> {
+        let summary = |name: &str| snapshot.runs.iter().find(|it| it.name == name);
+        // A person's stop holds, even if someone had also started another run of the same hop.
+        let (newest, mut runs) = (summary(runs.last()?)?, runs.to_vec());
+        runs.sort_by_key(|name| {
+            snapshot.run(name).is_some_and(|run| {
+                *name != newest.name
+                    && run.update().version == newest.update.version
+                    && run.was_stopped_after(newest)
+            })
+        });
         let (last, earlier) =
             runs.split_last().filter(|_| config.is_import || !snapshot.has_hidden_members())?;
         let (run, request) = (snapshot.run(last)?, self.request.clone()?);
         let record = |name: &&str| RunRecord { has_started: true, ..RunRecord::new(name) };
-        let update_of = |name| snapshot.runs.iter().find(|it| it.name == name).map(|it| &it.update);
         for name in earlier.iter().chain([last]) {
-            let update = update_of(*name)?;
+            let update = &summary(name)?.update;
             if self.hops.last().is_none_or(|hop| hop.update.version != update.version) {
                 self.hops.iter_mut().for_each(|hop| hop.has_ended = true);
                 self.hops.push(Hop::new(update.clone()));

@@ -106,6 +106,7 @@ impl Contract {
                 Some(_) if seat.is_some_and(|it| it.is_upgrading()) => {
                     (MemberState::Upgrading, None)
                 }
+                Some(_) if it.done > 0 => (MemberState::BetweenHops, None),
                 Some(_) => (MemberState::Pending, None),
             };
             let status = MemberStatus {

@@ -145,6 +145,13 @@ impl Run {
         times.chain([self.tree.status.completed_at()]).max().flatten()
     }
 
+    /// Whether it is stopped, and was still at work after the start of a run that is now at rest.
+    pub fn was_stopped_after(&self, other: &RunSummary) -> bool {
+        *self.state() == State::Stopped
+            && !other.state.is_under_way()
+            && other.started_at < self.last_start()
+    }
+
     /// When it last began an upgrade.
     pub fn last_start(&self) -> Option<Timestamp> {
         self.tree

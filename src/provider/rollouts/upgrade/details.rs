@@ -46,7 +46,10 @@ pub fn fields() -> [Field; 4] {
         Field::output(GROUP, "Its group there."),
         Field::output(FROM_VERSION, "What it ran at the plan, unless that plan left it out."),
         Field::list(HOPS, AnyText, "The targets of its hops, in order."),
-        Field::output(STATE, "`Pending`, `Upgrading`, `Completed`, `Failed` or `Skipped`."),
+        Field::output(
+            STATE,
+            "`Pending`, `Upgrading`, `BetweenHops`, `Completed`, `Failed` or `Skipped`.",
+        ),
         Field::output(REASON, "Why it has failed or is skipped."),
         Field::output(COMPLETED_AT, "When its last hop ended."),
     ];
