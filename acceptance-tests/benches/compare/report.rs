@@ -51,7 +51,7 @@ impl Report {
     /// Prints the runs of one command, and returns their medians.
     pub fn runs(&self, work: &str, contender: Contender, samples: &[Sample]) -> Sample {
         let median = Sample::median(samples);
-        let Sample { seconds, requests, refused, provider_mib, provider_seconds } = median;
+        let Sample { seconds, requests, refused, provider_mib, provider_seconds, .. } = median;
         let times = || samples.iter().map(|sample| sample.seconds);
         let (least, most) = (times().fold(f64::MAX, f64::min), times().fold(0.0, f64::max));
         let provider = if provider_mib > 0.0 {

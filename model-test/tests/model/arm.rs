@@ -95,7 +95,11 @@ impl Cluster {
         let next = Upgrade { version: patch(self.shown + 1), is_preview: false };
         MemberCluster {
             id: cluster_id(index),
-            read: if self.is_deleted { ClusterRead::Gone } else { ClusterRead::Found(cluster) },
+            read: if self.is_deleted {
+                ClusterRead::Gone
+            } else {
+                ClusterRead::Found(cluster.into())
+            },
             offer: Some(Offer { upgrades: Ok(vec![next]), region: Ok(REGION.clone()) }),
             obstacle: None,
         }

@@ -20,6 +20,7 @@ mod plan;
 mod propose;
 mod record;
 mod recover;
+mod review;
 mod snapshot;
 mod status;
 mod step;

@@ -81,7 +81,7 @@ pub struct MemberCluster {
 
 #[derive(Clone, Debug)]
 pub enum ClusterRead {
-    Found(Cluster),
+    Found(Box<Cluster>),
     Gone,
     Unreadable,
 }

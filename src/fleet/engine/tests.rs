@@ -37,7 +37,7 @@ fn snapshot(members: &[(&str, &str, u8)]) -> Snapshot {
         let offer = Some(Offer { upgrades: Ok(upgrades), region: Ok(region.clone().into()) });
         let found = MemberCluster {
             id: ClusterId::new(name),
-            read: ClusterRead::Found(cluster),
+            read: ClusterRead::Found(cluster.into()),
             offer,
             obstacle: None,
         };

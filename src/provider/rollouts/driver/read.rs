@@ -201,7 +201,7 @@ impl Reader<'_> {
         };
         let entry = |(name, (_, id)): (&String, &(Member, ResourceId))| {
             let read = match found.get(id) {
-                Some(Ok(record)) => ClusterRead::Found(record.cluster.clone()),
+                Some(Ok(record)) => ClusterRead::Found(record.cluster.clone().into()),
                 Some(Err(Unreadable::Gone(_))) => ClusterRead::Gone,
                 _ => ClusterRead::Unreadable,
             };
