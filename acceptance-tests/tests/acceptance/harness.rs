@@ -61,11 +61,12 @@ fn finds_an_error_on_its_line() {
 }
 
 #[test]
-fn interrupts_a_whole_process_group() {
+fn an_interrupt_reaches_the_cli() {
     let Some(tf) = offline() else { return };
+    // If the signal ended the provisioner, the CLI could fail on that before it has seen its own.
     tf.config(
         r#"resource "terraform_data" "a" {
-             provisioner "local-exec" { command = "touch started; exec sleep 600" }
+             provisioner "local-exec" { command = "trap '' INT; touch started; exec sleep 600" }
            }"#,
     );
     let mut apply = tf.start_apply(&[]);

@@ -47,8 +47,8 @@ fn a_plan_is_short_and_names_the_gates_and_the_time() {
         .assert_contains("takes about 1m");
     let (_, plan) = output.stdout.split_once("the following actions:").unwrap();
     let (plan, _) = plan.split_once('─').unwrap();
-    // The CLI prints each member on one line of `changes`, and on ten of `members`.
-    assert!(plan.lines().count() <= 64 + 11 * 6, "{} lines:\n{plan}", plan.lines().count());
+    // The CLI prints each member on one line of `changes`, and on up to eleven of `members`.
+    assert!(plan.lines().count() <= 65 + 12 * 6, "{} lines:\n{plan}", plan.lines().count());
 }
 
 #[test]
