@@ -214,8 +214,12 @@ impl Contract {
             return false;
         }
         // The gates after its last cluster, and a person's stop, stand between this hop and the
-        // next.
-        let has_more = !self.deferred.is_empty()
+        // next, or the next pass.
+        let halt = hop.runs.last().and_then(|it| it.halt.as_ref());
+        let holds_catch_up =
+            config.catches_up && halt.is_some_and(|it| !it.is_failure && !it.is_answered);
+        let has_more = holds_catch_up
+            || !self.deferred.is_empty()
             || self.members.values().any(|it| it.dropped.is_none() && it.next_hop().is_some());
         let may_end_unfinished = !has_more || !hop.has_started();
         match hop.runs.last().filter(|it| !it.is_deleted).map(|it| snapshot.read(&it.name)) {

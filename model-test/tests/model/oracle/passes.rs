@@ -71,6 +71,7 @@ impl Oracle {
             earlier.is_none_or(|it| config.catches_up && !it.is_revert),
             "Nothing asks for a further pass."
         );
+        let stop = earlier.and_then(|it| it.stop);
         let upgraded = earlier.map(|it| it.upgraded.clone()).unwrap_or_default();
         self.served.retain(|key, _| config.approvals.iter().any(|it| it.key == *key));
         let traced = (0..self.runs.len()).filter(|id| self.has_trace(*id, config, service));
@@ -140,7 +141,7 @@ impl Oracle {
                         admits_newcomers: config.catches_up,
                         passed_gates: BTreeSet::new(),
                         upgraded,
-                        stop: None,
+                        stop,
                         excused: Some(&shown.unfit | &unfit(service, &shown.roster))
                             .filter(|_| !is_repeat && !is_revert && planned.current().is_some()),
                     });
