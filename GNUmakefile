@@ -73,11 +73,13 @@ test-suites: tools ## Run `test`, then each acceptance test on both CLIs, and th
 test-install: tools ## Apply the demo after each way of installing; makes release builds
 	cargo test --locked --workspace --test install -- --ignored --test-threads=1
 
-test-hub: tools ## Test placements on KubeFleet's real controllers (see docs/contributing.md)
+test-hub: tools ## Test placements, releases and drains on KubeFleet's real controllers (see docs/contributing.md)
 	@[ -x "$$AKSFLEET_KUBEFLEET_DIR/hubagent" ] || { echo "Set AKSFLEET_KUBEFLEET_DIR to a folder that holds" \
 	  "KubeFleet's binaries hubagent and memberagent, and the files of its config/crd/bases." >&2; exit 1; }
 	AKSFLEET_TEST_CLI=$(or $(AKSFLEET_TEST_CLI),terraform) \
 	  cargo test --locked --workspace --test kubefleet -- --ignored --test-threads=20 $(FILTER)
+	AKSFLEET_TEST_CLI=$(or $(AKSFLEET_TEST_CLI),terraform) AKSFLEET_TEST_ON_KUBEFLEET=true \
+	  cargo test --locked --workspace --test acceptance -- --test-threads=30 hub::staged::
 
 # One at a time, because the tests share their clusters and a cluster joins one fleet only.
 test-live: tools ## Run acceptance tests on a real subscription, at a cost (see docs/live-tests.md)

@@ -104,6 +104,7 @@ pub use cloud::{Cloud, Variables};
 pub use emulator::{Emulator, Request};
 pub use hub::{
     Admin, BorrowedHub, Cluster, Controllers, Definition, Hub, Report, Script, Trouble, items,
+    kubefleet,
 };
 pub use live::live_recordings;
 pub use names::*;

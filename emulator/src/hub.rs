@@ -63,6 +63,7 @@ fn follow(
         settings.failing.clone().into_iter().map(|(name, why)| (name, Trouble::Fails(why)));
     script.trouble =
         lagging.chain(failing).map(|(name, it)| (name.trim().to_lowercase(), it)).collect();
+    script.broken_images.clone_from(&settings.broken_images);
     let new = Vec::from_iter(settings.namespaces.iter().filter(|it| !made.contains(it)).cloned());
     drop(emulator);
 

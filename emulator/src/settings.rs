@@ -246,6 +246,7 @@ pub struct Hub {
     /// By member, why it cannot apply objects.
     pub failing: BTreeMap<String, String>,
     pub lagging: Vec<String>,
+    pub broken_images: Vec<String>,
 }
 
 /// Other readings of how the service echoes what it was sent.

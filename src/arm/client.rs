@@ -136,7 +136,7 @@ impl Client {
     }
 
     /// The pauses for a caller that repeats a whole write.
-    pub fn retry<'a>(&self, deadline: &'a Deadline) -> Retry<'a> {
+    pub fn retry(&self, deadline: &Deadline) -> Retry {
         Retry::new(self.shared.timing, deadline)
     }
 

@@ -151,16 +151,17 @@ impl Error {
 }
 
 /// The attempts of one call.
-pub struct Retry<'a> {
+pub struct Retry {
     timing: Timing,
-    deadline: &'a Deadline,
+    deadline: Deadline,
     pause: Duration,
     first_seen: HashMap<RetryPolicy, Instant>,
     last: Option<Error>,
 }
 
-impl<'a> Retry<'a> {
-    pub(super) fn new(timing: Timing, deadline: &'a Deadline) -> Self {
+impl Retry {
+    pub(super) fn new(timing: Timing, deadline: &Deadline) -> Self {
+        let deadline = deadline.clone();
         Self { timing, deadline, pause: timing.first_pause, first_seen: HashMap::new(), last: None }
     }
 

@@ -53,9 +53,14 @@ impl Limit {
         Self::parse(text, 0..=MOST_FAILURES).ok_or_else(|| LimitError::Failures(excerpt(text)))
     }
 
-    /// How many of `members` may upgrade at once. A share rounds down, but never to nothing.
+    /// How many of `members` it comes to. A share rounds down, but never to nothing.
+    pub fn resolve(self, members: usize) -> u64 {
+        (self.hundredths(members) / 100).max(1)
+    }
+
+    /// How many of `members` may upgrade at once.
     pub fn resolve_concurrency(self, members: usize) -> u64 {
-        (self.hundredths(members) / 100).clamp(1, Self::MOST_CONCURRENT.into())
+        self.resolve(members).min(Self::MOST_CONCURRENT.into())
     }
 
     fn hundredths(self, members: usize) -> u64 {

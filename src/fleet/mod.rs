@@ -13,6 +13,7 @@ mod member;
 pub mod placement;
 pub mod preflight;
 mod quantity;
+pub mod release;
 pub mod rollout;
 pub mod run;
 mod selector;

@@ -1,16 +1,21 @@
 //! The objects of one kind on a hub: finding where they are served, reading and writing them.
 
-use kube::api::{DeleteParams, GetParams, ListParams, Patch, PatchParams, Preconditions};
-use kube::core::Request;
+use kube::api::{
+    DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions,
+};
+use kube::core::{ObjectMeta, Request};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Hub, HubError};
+use crate::fleet::json::or_default;
 
 /// The name under which the hub records the fields that this provider writes.
 pub const FIELD_MANAGER: &str = "aksfleet";
-const PAGE_SIZE: u32 = 250;
+const PAGE_SIZE: u32 = 500;
+/// For the objects that take a few kilobytes at most, of which a hub has one for each member.
+const LARGE_PAGE_SIZE: u32 = 2500;
 
 /// A kind of object, with the `apiVersion`s at which it can be used, in order of preference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -34,7 +39,9 @@ pub struct Api {
     hub: Hub,
     /// The version at which the hub serves the kind.
     pub api_version: &'static str,
+    kind: &'static str,
     collection: Request,
+    page_size: u32,
 }
 
 /// How a server-side apply treats fields that others own, and whether it is stored.
@@ -50,7 +57,15 @@ struct ResourceList {
 }
 
 #[derive(Deserialize)]
+struct Metadata {
+    metadata: ObjectMeta,
+}
+
+#[derive(Deserialize)]
+#[serde(bound = "T: Deserialize<'de>")]
 struct Page<T> {
+    /// Null in an empty list of metadata.
+    #[serde(deserialize_with = "or_default")]
     items: Vec<T>,
     metadata: kube::core::ListMeta,
 }
@@ -64,7 +79,8 @@ impl Hub {
             if let Some(Resource { name, .. }) = self.discover(api_version, kind.name).await? {
                 let scope = namespace.map(|it| format!("/namespaces/{it}")).unwrap_or_default();
                 let collection = Request::new(format!("{}{scope}/{name}", root(api_version)));
-                return Ok(Api { hub: self.clone(), api_version, collection });
+                let (hub, kind) = (self.clone(), kind.name);
+                return Ok(Api { hub, api_version, kind, collection, page_size: PAGE_SIZE });
             }
         }
         Err(HubError::NotServed(kind.name))
@@ -116,11 +132,36 @@ impl Api {
     where
         T: DeserializeOwned + Send + 'static,
     {
+        self.read_pages(label_selector, self.page_size, Request::list).await
+    }
+
+    /// The same without all but their metadata, which for a snapshot leaves its secrets on the hub.
+    pub async fn list_metadata(
+        &self,
+        label_selector: Option<&str>,
+    ) -> Result<Vec<ObjectMeta>, HubError> {
+        let all = self.read_pages(label_selector, LARGE_PAGE_SIZE, Request::list_metadata).await?;
+        Ok(all.into_iter().map(|Metadata { metadata }| metadata).collect())
+    }
+
+    pub(super) fn in_large_pages(self) -> Self {
+        Self { page_size: LARGE_PAGE_SIZE, ..self }
+    }
+
+    async fn read_pages<T: DeserializeOwned + Send + 'static>(
+        &self,
+        label_selector: Option<&str>,
+        page_size: u32,
+        request: fn(
+            &Request,
+            &ListParams,
+        ) -> Result<super::client::Request, kube::core::request::Error>,
+    ) -> Result<Vec<T>, HubError> {
         let label_selector = label_selector.map(str::to_owned);
-        let mut next = ListParams { label_selector, ..ListParams::default() }.limit(PAGE_SIZE);
+        let mut next = ListParams { label_selector, ..ListParams::default() }.limit(page_size);
         let mut objects = Vec::new();
         loop {
-            let page: Page<T> = self.hub.send(self.collection.list(&next)).await?;
+            let page: Page<T> = self.hub.send(request(&self.collection, &next)).await?;
             objects.extend(page.items);
             match page.metadata.continue_.filter(|token| !token.is_empty()) {
                 Some(token) => next = next.continue_token(&token),
@@ -133,6 +174,14 @@ impl Api {
     pub async fn check_access(&self) -> Result<(), HubError> {
         let one = self.collection.list(&ListParams::default().limit(1));
         self.hub.send::<Page<IgnoredAny>>(one).await.map(drop)
+    }
+
+    /// Makes an object, unless its name is taken.
+    pub(super) async fn create(&self, metadata: Value, spec: Value) -> Result<(), HubError> {
+        let object = json!({ "apiVersion": self.api_version, "kind": self.kind, "metadata": metadata, "spec": spec });
+        let options = PostParams { field_manager: Some(FIELD_MANAGER.to_owned()), dry_run: false };
+        let request = self.collection.create(&options, object.to_string().into_bytes());
+        self.hub.send(request).await.map(|IgnoredAny| ())
     }
 
     /// A server-side apply, which makes the object if there is none.
@@ -155,11 +204,17 @@ impl Api {
         self.hub.send(self.collection.patch(name, &options, &Patch::Merge(patch))).await
     }
 
-    /// Asks for the delete of the object, if it is still at `resource_version`. Finalizers may
+    pub(super) async fn merge_status(&self, name: &str, patch: &Value) -> Result<(), HubError> {
+        let (options, patch) = (PatchParams::apply(FIELD_MANAGER), Patch::Merge(patch));
+        let request = self.collection.patch_subresource("status", name, &options, &patch);
+        self.hub.send(request).await.map(|IgnoredAny| ())
+    }
+
+    /// Asks for the delete of the object, if it is still at any `resource_version`. Finalizers may
     /// hold it for a while.
-    pub async fn delete(&self, name: &str, resource_version: &str) -> Result<(), HubError> {
+    pub async fn delete(&self, name: &str, resource_version: Option<&str>) -> Result<(), HubError> {
         let condition =
-            Preconditions { resource_version: Some(resource_version.to_owned()), uid: None };
+            Preconditions { resource_version: resource_version.map(str::to_owned), uid: None };
         let request =
             self.collection.delete(name, &DeleteParams::default().preconditions(condition));
         match self.hub.send::<IgnoredAny>(request).await {

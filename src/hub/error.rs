@@ -48,7 +48,10 @@ pub enum HubError {
          sent to the service again before it appears there: change its reconcile_triggers."
     )]
     MissingMember(String),
-    #[error("The hub serves no {0} API. If it is new, wait for it to be ready.")]
+    #[error(
+        "The hub serves no {0} API. If it is new, wait for it to be ready. Otherwise it does not \
+         offer this feature."
+    )]
     NotServed(&'static str),
     #[error("The hub serves only fleet.azure.com/v1alpha1, whose members cannot have taints.")]
     NoTaints,

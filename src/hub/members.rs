@@ -71,7 +71,8 @@ pub struct Identity {
 impl Hub {
     /// Every member, sorted by name.
     pub async fn members(&self) -> Result<Vec<HubMember>, HubError> {
-        let mut members: Vec<HubMember> = self.api(MEMBER_CLUSTER, None).await?.list(None).await?;
+        let mut members: Vec<HubMember> =
+            self.api(MEMBER_CLUSTER, None).await?.in_large_pages().list(None).await?;
         members.sort_by(|left, right| left.name.cmp(&right.name));
         Ok(members)
     }

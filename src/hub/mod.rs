@@ -4,10 +4,12 @@ mod api;
 mod client;
 mod endpoint;
 mod error;
+pub mod evictions;
 mod members;
 mod object;
 pub mod placements;
 mod reply;
+pub mod runs;
 mod taints;
 
 pub use api::{Api, Apply, FIELD_MANAGER, Kind, Resource};

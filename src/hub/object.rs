@@ -1,4 +1,4 @@
-//! A placement or an override, as the hub has it.
+//! A placement, an override, a strategy or a budget, as the hub has it.
 
 use std::collections::BTreeMap;
 
@@ -32,7 +32,7 @@ pub struct Object {
     /// Those under [`FIELD_MANAGER`]. Others can hold a copy of the whole object.
     pub annotations: BTreeMap<String, String>,
     pub spec: Value,
-    /// An override has no status, so its progress is always the default.
+    /// Only a placement has a status. That of any other is the default.
     pub progress: Progress,
 }
 

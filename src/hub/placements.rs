@@ -2,14 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use kube::core::ObjectMeta;
 use serde::Deserialize;
 
 use super::{Hub, HubError, Kind};
 use crate::fleet::placement::{Picks, Score};
 
 /// The hub stores `v1beta1`, and a write through `v1` would drop any field that it lacks.
-const VERSIONS: &[&str] =
+pub(super) const VERSIONS: &[&str] =
     &["placement.kubernetes-fleet.io/v1beta1", "placement.kubernetes-fleet.io/v1"];
 
 pub const PLACEMENTS: Scoped = Scoped::new("ClusterResourcePlacement", "ResourcePlacement");
@@ -18,7 +17,7 @@ const BINDINGS: Scoped = Scoped::new("ClusterResourceBinding", "ResourceBinding"
 const WORK: Kind = Kind { name: "Work", api_versions: VERSIONS };
 
 /// On a binding or a work, these labels name its placement.
-const PARENT_LABEL: &str = "kubernetes-fleet.io/parent-CRP";
+pub(super) const PARENT_LABEL: &str = "kubernetes-fleet.io/parent-CRP";
 const PARENT_NAMESPACE_LABEL: &str = "kubernetes-fleet.io/parent-placement-namespace";
 
 /// Two kinds with one meaning, of which one lies in a namespace.
@@ -29,7 +28,7 @@ pub struct Scoped {
 }
 
 impl Scoped {
-    const fn new(cluster: &'static str, namespaced: &'static str) -> Self {
+    pub(super) const fn new(cluster: &'static str, namespaced: &'static str) -> Self {
         Self {
             cluster: Kind { name: cluster, api_versions: VERSIONS },
             namespaced: Kind { name: namespaced, api_versions: VERSIONS },
@@ -54,8 +53,8 @@ impl Hub {
             None => format!("!{PARENT_NAMESPACE_LABEL}"),
         };
         let selector = format!("{PARENT_LABEL}={placement},{scope}");
-        let works: Vec<Work> = self.api(WORK, None).await?.list(Some(&selector)).await?;
-        let namespaces = works.iter().filter_map(|work| work.metadata.namespace.as_deref());
+        let works = self.api(WORK, None).await?.list_metadata(Some(&selector)).await?;
+        let namespaces = works.iter().filter_map(|work| work.namespace.as_deref());
         Ok(namespaces.map(|it| it.strip_prefix("fleet-member-").unwrap_or(it).to_owned()).collect())
     }
 
@@ -65,21 +64,33 @@ impl Hub {
         namespace: Option<&str>,
         placement: &str,
     ) -> Result<Picks, HubError> {
-        let api = self.api(BINDINGS.kind(namespace), namespace).await?;
-        let bindings = api.list(Some(&format!("{PARENT_LABEL}={placement}"))).await?;
         let scored = |Binding { spec }| {
             let score = spec.cluster_decision.cluster_score?;
             let score =
                 Score { topology_spread: score.priority_score, affinity: score.affinity_score };
             (spec.state != "Unscheduled").then_some((spec.target_cluster, score))
         };
-        Ok(bindings.into_iter().filter_map(scored).collect())
+        Ok(self.bindings(namespace, placement).await?.into_iter().filter_map(scored).collect())
     }
-}
 
-#[derive(Deserialize)]
-struct Work {
-    metadata: ObjectMeta,
+    /// The members that a placement has picked before, and that it has yet to be taken off.
+    pub async fn unpicked(
+        &self,
+        namespace: Option<&str>,
+        placement: &str,
+    ) -> Result<Vec<String>, HubError> {
+        let bindings = self.bindings(namespace, placement).await?.into_iter().map(|it| it.spec);
+        Ok(bindings.filter(|it| it.state == "Unscheduled").map(|it| it.target_cluster).collect())
+    }
+
+    async fn bindings(
+        &self,
+        namespace: Option<&str>,
+        placement: &str,
+    ) -> Result<Vec<Binding>, HubError> {
+        let api = self.api(BINDINGS.kind(namespace), namespace).await?.in_large_pages();
+        api.list(Some(&format!("{PARENT_LABEL}={placement}"))).await
+    }
 }
 
 #[derive(Deserialize)]

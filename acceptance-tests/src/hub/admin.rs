@@ -85,6 +85,19 @@ impl Admin {
         path
     }
 
+    /// Writes the status that a Deployment's controller would, if the Deployment is there.
+    pub fn bring_up(&self, deployment: &str) {
+        let generation =
+            self.get_opt(deployment).unwrap_or_default()["metadata"]["generation"].take();
+        let status = json!({
+            "observedGeneration": generation,
+            "replicas": 1, "readyReplicas": 1, "updatedReplicas": 1, "availableReplicas": 1,
+        });
+        self.0
+            .merge(&format!("{deployment}/status"), &json!({ "status": status }))
+            .expect("a status");
+    }
+
     /// The `CustomResourceDefinition` in a YAML file, as the server reads it. Nothing is stored.
     #[track_caller]
     pub fn parse_definition(&self, definition: Definition, file: &Path) -> Value {

@@ -1,6 +1,7 @@
 //! A real Kubernetes API server on loopback, standing in for a fleet's hub.
 
 mod admin;
+pub mod kubefleet;
 
 use std::fs;
 use std::ops::Deref;
@@ -66,21 +67,21 @@ impl Hub {
 
     /// An empty hub that serves [`Definition::all`], for this test alone until it drops it. The
     /// server runs on while any test waits for it.
-    ///
-    /// It has KubeFleet's own definitions where `../shared` holds them, and else the project's.
     pub fn borrow() -> Option<BorrowedHub> {
-        let start = || {
-            let manifests =
-                Definition::all().into_iter().map(|it| upstream(it).unwrap_or_else(|| own(it)));
-            Self::serving(Definition::MEMBER, manifests)
-        };
         let mut running = RUNNING.lock();
-        let hub = running.upgrade().or_else(|| start().map(Arc::new))?;
+        let hub = running.upgrade().or_else(|| Self::start().map(Arc::new))?;
         *running = Arc::downgrade(&hub);
         drop(running);
         let turn = TURN.lock();
         Definition::all().into_iter().for_each(|definition| hub.clear(definition));
         Some(BorrowedHub { _turn: turn, hub })
+    }
+
+    /// A hub with KubeFleet's own definitions where `../shared` holds them, and else the project's.
+    pub fn start() -> Option<Self> {
+        let manifests =
+            Definition::all().into_iter().map(|it| upstream(it).unwrap_or_else(|| own(it)));
+        Self::serving(Definition::MEMBER, manifests)
     }
 
     /// Keeps the shared hub, if it runs, from stopping while the result is held. This is for a test

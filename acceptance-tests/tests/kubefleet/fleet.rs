@@ -1,28 +1,18 @@
-//! A hub and three members that the tests share, each in a namespace of its own.
+//! One test of a placement on the shared fleet.
 
 use std::collections::BTreeMap;
+use std::env;
 use std::ops::Deref;
-use std::sync::{Arc, Weak};
-use std::{env, fs};
+use std::sync::Arc;
 
+use acceptance_tests::kubefleet::Fleet;
+pub use acceptance_tests::kubefleet::{ALL, MEMBERSHIP};
 use acceptance_tests::*;
-use parking_lot::{Mutex, RwLock, RwLockReadGuard};
-
-use crate::agents::{invite, start_hub, start_member};
+use parking_lot::RwLockReadGuard;
 
 pub const PLACEMENT: &str = "aksfleet_placement.it";
-pub const ALL: [&str; 3] = ["a", "b", "c"];
 pub const NONE: [&str; 0] = [];
 pub const DELETE: &str = r#"delete_policy = "Delete""#;
-
-static RUNNING: Mutex<Weak<Fleet>> = Mutex::new(Weak::new());
-/// Written by a test that changes who the members are.
-pub static MEMBERSHIP: RwLock<()> = RwLock::new(());
-
-pub struct Fleet {
-    pub members: BTreeMap<&'static str, Hub>,
-    pub hub: Hub,
-}
 
 /// A namespace on the hub with the ConfigMap `settings`, and a workspace that places it everywhere.
 pub struct Case {
@@ -41,33 +31,9 @@ impl Deref for Case {
     }
 }
 
-impl Fleet {
-    fn shared() -> Arc<Self> {
-        let mut running = RUNNING.lock();
-        let fleet = running.upgrade().unwrap_or_else(|| {
-            let hub = start_hub();
-            let members = BTreeMap::from(ALL.map(|name| (name, start_member(name, &hub))));
-            let fleet = Self { members, hub };
-            ALL.iter().for_each(|name| fleet.join(name));
-            Arc::new(fleet)
-        });
-        *running = Arc::downgrade(&fleet);
-        fleet
-    }
-
-    pub fn join(&self, name: &str) {
-        invite(&self.hub, name);
-        wait_for("a member to join", || {
-            let conditions = self.hub.member(name)["status"]["conditions"].take();
-            let is_joined = |it: &Value| it["type"] == "Joined" && it["status"] == "True";
-            conditions.as_array().is_some_and(|all| all.iter().any(is_joined))
-        });
-    }
-}
-
 impl Case {
     pub fn start(name: &'static str) -> Self {
-        let fleet = Fleet::shared();
+        let fleet = Fleet::shared(false);
         let turn = Some(MEMBERSHIP.read());
         let (emulator, tf) = on_emulator(&fleet.hub.scenario(Hub::ADMIN_TOKEN)).expect("a CLI");
         emulator.create_hub_fleet();
@@ -149,11 +115,7 @@ impl Case {
     /// Keeps the placement as a fixture, if `AKSFLEET_WRITE_STATUSES` is `true`.
     pub fn save_status(&self, name: &str) {
         if env::var("AKSFLEET_WRITE_STATUSES").as_deref() == Ok("true") {
-            let it = self.hub.get(&self.path());
-            let metadata = json!({ "generation": it["metadata"]["generation"] });
-            let kept = json!({ "kind": it["kind"], "metadata": metadata, "spec": it["spec"], "status": it["status"] });
-            let file = checkout().join(format!("emulator/hub/statuses/{name}.json"));
-            fs::write(file, format!("{kept:#}\n")).unwrap();
+            kubefleet::save_status(name, &self.hub.get(&self.path()));
         }
     }
 }

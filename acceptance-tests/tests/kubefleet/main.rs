@@ -1,6 +1,5 @@
 //! The provider against KubeFleet's real controllers. `make test-hub` runs these ignored tests.
 
-mod agents;
 mod fleet;
 mod picks;
 mod removals;

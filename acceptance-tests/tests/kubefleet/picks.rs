@@ -3,11 +3,10 @@
 use std::collections::BTreeSet;
 use std::env;
 
+use acceptance_tests::kubefleet::{invite, start_hub};
 use acceptance_tests::*;
 use fastrand::Rng;
 use regex_lite::Regex;
-
-use crate::agents::{invite, start_hub};
 
 const MEMBERS: [&str; 6] = ["a", "b", "c", "d", "e", "f"];
 const NODES: &str = "kubernetes-fleet.io/node-count";
@@ -17,7 +16,7 @@ const LABELS: [(&str, [&str; 3]); 2] =
 #[test]
 #[ignore = "needs KubeFleet"]
 fn the_plan_names_the_members_that_the_scheduler_picks() {
-    let hub = start_hub();
+    let hub = start_hub(false);
     let (emulator, tf) = on_emulator(&hub.scenario(Hub::ADMIN_TOKEN)).expect("a CLI");
     emulator.create_hub_fleet();
     let reports = MEMBERS.map(|name| invite(&hub, name));

@@ -4,16 +4,6 @@ use acceptance_tests::*;
 
 use crate::fleet::{ALL, Case, NONE, PLACEMENT};
 
-/// Writes the status that a Deployment's controller would.
-fn bring_up(member: &Hub, deployment: &str) {
-    let generation = member.get(deployment)["metadata"]["generation"].take();
-    let status = json!({
-        "observedGeneration": generation,
-        "replicas": 1, "readyReplicas": 1, "updatedReplicas": 1, "availableReplicas": 1,
-    });
-    member.merge(&format!("{deployment}/status"), json!({ "status": status }));
-}
-
 #[test]
 #[ignore = "needs KubeFleet"]
 fn each_wait_for_ends_where_it_says() {
@@ -27,7 +17,7 @@ fn each_wait_for_ends_where_it_says() {
     assert_eq!(case.copies(&web).len(), 3);
     assert_eq!(tf.attributes(PLACEMENT)["state"], "Applied");
 
-    ["a", "c"].iter().for_each(|name| bring_up(&case.members[name], &web));
+    ["a", "c"].iter().for_each(|name| case.members[name].bring_up(&web));
     wait_for("two members", || {
         tf.apply_with(&["-refresh-only"]);
         tf.attributes(PLACEMENT)["problems"].as_object().is_some_and(|it| it.keys().eq(["b"]))
@@ -36,7 +26,7 @@ fn each_wait_for_ends_where_it_says() {
     tf.edit(r#""applied""#, r#""available""#).edit("98%", "97%");
     let output = tf.edit(r#"update = "3m""#, r#"update = "20s""#).apply_fails();
     output.assert_error("not available on: b.").and("Deployment waits/web");
-    bring_up(&case.members["b"], &web);
+    case.members["b"].bring_up(&web);
     tf.edit("20s", "3m").apply();
     assert_eq!(tf.attributes(PLACEMENT)["state"], "Available");
 

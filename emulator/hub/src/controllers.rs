@@ -1,4 +1,4 @@
-//! A stand-in for the hub's controllers. It writes each placement's status and places nothing.
+//! A stand-in for the hub's controllers. It writes their statuses and places nothing.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,11 +6,13 @@ use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use jiff::SignedDuration;
 use parking_lot::{Mutex, MutexGuard};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::client::text;
-use crate::{Client, Definition, Report, Result, items, namespaces, objects, picks};
+use crate::placements::{Listed, Memory};
+use crate::{Client, Definition, Result, items, namespaces};
 
 const INTERVAL: Duration = Duration::from_millis(150);
 
@@ -21,7 +23,7 @@ pub struct Controllers {
 }
 
 /// What the controllers report. It may change at any time.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Script {
     /// By member.
     pub trouble: BTreeMap<String, Trouble>,
@@ -29,6 +31,30 @@ pub struct Script {
     pub holds_deletes: bool,
     /// The name of each placement that was deleted, in order.
     pub deleted: Vec<String>,
+    /// A workload with one of these never becomes available.
+    pub broken_images: Vec<String>,
+    /// How long a member may be unavailable before its staged run is stuck.
+    pub stuck_after: SignedDuration,
+    /// How long after it has seen a change in the objects the hub still gives their last snapshot.
+    pub snapshot_delay: SignedDuration,
+    /// By placement and member, the images of the workloads that it has been given.
+    pub placed: BTreeMap<String, BTreeMap<String, Vec<String>>>,
+}
+
+impl Default for Script {
+    fn default() -> Self {
+        let (trouble, deleted, broken_images, placed) = Default::default();
+        let (stuck_after, snapshot_delay) = (SignedDuration::from_secs(5), SignedDuration::ZERO);
+        Self {
+            trouble,
+            holds_deletes: false,
+            deleted,
+            broken_images,
+            stuck_after,
+            snapshot_delay,
+            placed,
+        }
+    }
 }
 
 /// The worse comes first.
@@ -38,17 +64,6 @@ pub enum Trouble {
     Fails(String),
     /// It has applied them, and they are not available.
     Lags,
-}
-
-/// What a placement's status was last made from.
-#[derive(Default)]
-struct Memory {
-    /// Without its number, a change of which keeps the picks.
-    policy: Value,
-    picks: Vec<String>,
-    objects: Option<Vec<(Value, Value)>>,
-    resource_index: u32,
-    written: String,
 }
 
 impl Controllers {
@@ -107,64 +122,29 @@ fn reconcile_all(
     memories: &mut BTreeMap<String, Memory>,
 ) -> Result<()> {
     let mut outcome = namespaces::finish_deletes(hub);
-    for definition in Definition::PLACEMENTS {
+    for (definition, runs) in Definition::PLACEMENTS.into_iter().zip(Definition::RUNS) {
         let placements = hub.get(&definition.collection(None))?;
         if items(&placements).is_empty() {
             continue;
         }
         let members = hub.get(&Definition::MEMBER.collection(None))?;
+        let is_external =
+            items(&placements).iter().any(|it| it["spec"]["strategy"]["type"] == "External");
+        let runs = if is_external { hub.get(&runs.collection(None))? } else { json!({}) };
+        let evictions = hub.get(&Definition::EVICTION.collection(None))?;
+        let listed =
+            Listed { members: items(&members), runs: items(&runs), evictions: items(&evictions) };
         for placement in items(&placements) {
             let (path, metadata) = (definition.path_of(placement), &placement["metadata"]);
             if metadata["deletionTimestamp"].is_null() {
                 let memory = memories.entry(metadata["uid"].to_string()).or_default();
-                outcome =
-                    outcome.and(memory.reconcile(hub, &path, placement, items(&members), script));
+                outcome = outcome.and(memory.reconcile(hub, placement, &listed, script));
             } else if !script.holds_deletes {
+                Memory::clean_up(hub, placement)?;
                 hub.merge(&path, &json!({ "metadata": { "finalizers": null } }))?;
                 script.deleted.push(text(&metadata["name"]).to_owned());
             }
         }
     }
     outcome
-}
-
-impl Memory {
-    fn reconcile(
-        &mut self,
-        hub: &Client,
-        path: &str,
-        placement: &Value,
-        members: &[Value],
-        script: &Script,
-    ) -> Result<()> {
-        let (policy, earlier) = (&placement["spec"]["policy"], self.picks.clone());
-        let mut unnumbered = policy.clone();
-        unnumbered["numberOfClusters"] = Value::Null;
-        if self.policy != unnumbered {
-            (self.policy, self.picks) = (unnumbered, Vec::new());
-        }
-        picks::extend(&mut self.picks, policy, members, &earlier);
-
-        let selected = objects::selected(hub, placement)?;
-        let objects = Vec::from_iter(selected.iter().map(|it| it.0.clone()));
-        self.resource_index += u32::from(self.objects.as_ref().is_some_and(|it| *it != selected));
-        self.objects = Some(selected);
-
-        let Self { picks, resource_index, .. } = &*self;
-        let generation = &placement["metadata"]["generation"];
-        let inputs = format!("{generation} {picks:?} {resource_index} {:?}", script.trouble);
-        if self.written != inputs {
-            let report = Report {
-                placement,
-                picks,
-                objects: &objects,
-                resource_index: *resource_index,
-                script,
-            };
-            hub.merge(path, &json!({ "metadata": { "finalizers": [Controllers::FINALIZER] } }))?;
-            hub.merge(&format!("{path}/status"), &json!({ "status": report.status() }))?;
-            self.written = inputs;
-        }
-        Ok(())
-    }
 }

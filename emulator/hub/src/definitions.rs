@@ -28,7 +28,18 @@ impl Definition {
         [Self::placing("ClusterResourcePlacement"), Self::placing("ResourcePlacement")];
     pub const OVERRIDES: [Self; 2] =
         [Self::placing("ClusterResourceOverride"), Self::placing("ResourceOverride")];
-    pub const BINDING: Self = Self::placing("ClusterResourceBinding");
+    pub const BINDINGS: [Self; 2] =
+        [Self::placing("ClusterResourceBinding"), Self::placing("ResourceBinding")];
+    pub const SNAPSHOTS: [Self; 2] =
+        [Self::placing("ClusterResourceSnapshot"), Self::placing("ResourceSnapshot")];
+    pub const STRATEGIES: [Self; 2] =
+        [Self::placing("ClusterStagedUpdateStrategy"), Self::placing("StagedUpdateStrategy")];
+    pub const RUNS: [Self; 2] =
+        [Self::placing("ClusterStagedUpdateRun"), Self::placing("StagedUpdateRun")];
+    pub const APPROVALS: [Self; 2] =
+        [Self::placing("ClusterApprovalRequest"), Self::placing("ApprovalRequest")];
+    pub const EVICTION: Self = Self::placing("ClusterResourcePlacementEviction");
+    pub const BUDGET: Self = Self::placing("ClusterResourcePlacementDisruptionBudget");
     pub const WORK: Self = Self::placing("Work");
     /// A placement that lacks the fields of `v1beta1`.
     pub const PLACEMENT_AT_V1: Self = Self { version: "v1", ..Self::PLACEMENTS[0] };
@@ -39,8 +50,26 @@ impl Definition {
 
     /// All that a hub serves.
     pub fn all() -> Vec<Self> {
-        let others = [Self::MEMBER, Self::OLDER_MEMBER, Self::BINDING, Self::WORK];
-        [&others[..], &Self::PLACEMENTS, &Self::OVERRIDES].concat()
+        let pairs = [
+            Self::PLACEMENTS,
+            Self::OVERRIDES,
+            Self::BINDINGS,
+            Self::SNAPSHOTS,
+            Self::STRATEGIES,
+            Self::RUNS,
+            Self::APPROVALS,
+        ];
+        let others = [Self::MEMBER, Self::OLDER_MEMBER, Self::WORK, Self::EVICTION, Self::BUDGET];
+        [&others, pairs.as_flattened()].concat()
+    }
+
+    /// Of two kinds with one meaning, the one for objects in `namespace`.
+    pub fn in_scope([cluster, namespaced]: [Self; 2], namespace: Option<&str>) -> Self {
+        if namespace.is_some() { namespaced } else { cluster }
+    }
+
+    pub fn object(self, metadata: Value, spec: Value) -> Value {
+        json!({ "apiVersion": self.api_version(), "kind": self.kind, "metadata": metadata, "spec": spec })
     }
 
     pub fn kind(self) -> &'static str {
@@ -65,11 +94,25 @@ impl Definition {
 
     /// Our own `CustomResourceDefinition`.
     pub fn manifest(self) -> Value {
-        let is_namespaced = self.kind.starts_with("Resource") || self == Self::WORK;
+        let is_namespaced = !self.kind.contains("Cluster");
         let schema = match self.kind {
             "MemberCluster" => member(self == Self::OLDER_MEMBER),
-            "ClusterResourceBinding" => binding(),
-            "Work" => object([("spec", any_object())]),
+            "ClusterResourceBinding" | "ResourceBinding" => binding(),
+            "Work" | "ClusterResourceSnapshot" | "ResourceSnapshot" => {
+                object([("spec", any_object())])
+            }
+            "ClusterStagedUpdateStrategy" | "StagedUpdateStrategy" => strategy(),
+            "ClusterStagedUpdateRun" | "StagedUpdateRun" => run(),
+            "ClusterApprovalRequest" | "ApprovalRequest" => {
+                with_status(texts(&["parentStageRollout!", "targetStage!"]))
+            }
+            "ClusterResourcePlacementEviction" => {
+                with_status(texts(&["placementName!", "clusterName!"]))
+            }
+            "ClusterResourcePlacementDisruptionBudget" => object([(
+                "spec!",
+                object([("minAvailable", amount()), ("maxUnavailable", amount())]),
+            )]),
             "ClusterResourceOverride" => an_override("clusterResourceSelectors!", selector()),
             "ResourceOverride" => {
                 an_override("resourceSelectors!", texts(&["group!", "version!", "kind!", "name!"]))
@@ -94,7 +137,7 @@ impl Definition {
     }
 
     pub fn plural(self) -> String {
-        format!("{}s", self.kind.to_lowercase())
+        format!("{}s", self.kind.to_lowercase().replace("strategy", "strategie"))
     }
 }
 
@@ -106,11 +149,11 @@ fn member(is_older: bool) -> Value {
         ("heartbeatPeriodSeconds", integer_or(60)),
         own,
     ]);
-    object([("spec!", spec), ("status", any_object())])
+    with_status(spec)
 }
 
 fn placement(is_beta: bool) -> Value {
-    let amount = json!({ "x-kubernetes-int-or-string": true, "default": "25%" });
+    let amount = or(amount(), "25%");
     let rolling_update = object([
         ("maxUnavailable", amount.clone()),
         ("maxSurge", amount),
@@ -144,7 +187,7 @@ fn placement(is_beta: bool) -> Value {
         ("revisionHistoryLimit", integer_or(10)),
         ("statusReportingScope", first_of("ClusterScopeOnly NamespaceAccessible")),
     ]);
-    object([("spec!", spec), ("status", any_object())])
+    with_status(spec)
 }
 
 fn policy() -> Value {
@@ -192,6 +235,25 @@ fn an_override(selectors: &str, selector: Value) -> Value {
         ("policy!", object([("overrideRules!", list(rule))])),
     ]);
     object([("spec!", spec)])
+}
+
+fn strategy() -> Value {
+    let tasks = list(object([("type!", one_of("TimedWait Approval")), ("waitTime", text())]));
+    let stage = object([
+        ("name!", text()),
+        ("labelSelector", labels()),
+        ("sortingLabelKey", text()),
+        ("maxConcurrency", or(amount(), 1)),
+        ("beforeStageTasks", tasks.clone()),
+        ("afterStageTasks", tasks),
+    ]);
+    object([("spec!", object([("stages!", list(stage))]))])
+}
+
+fn run() -> Value {
+    let names = ["placementName!", "stagedRolloutStrategyName!", "resourceSnapshotIndex"];
+    let names = names.map(|name| (name, unchangeable(text())));
+    with_status(object(names.into_iter().chain([("state", first_of("Initialize Run Stop"))])))
 }
 
 fn binding() -> Value {
@@ -245,6 +307,19 @@ fn object<'a>(fields: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
     schema
 }
 
+fn with_status(spec: Value) -> Value {
+    object([("spec!", spec), ("status", any_object())])
+}
+
+fn amount() -> Value {
+    json!({ "x-kubernetes-int-or-string": true })
+}
+
+fn or(mut schema: Value, default: impl Into<Value>) -> Value {
+    schema["default"] = default.into();
+    schema
+}
+
 fn texts(names: &[&str]) -> Value {
     object(names.iter().map(|name| (*name, text())))
 }
@@ -266,7 +341,7 @@ fn text() -> Value {
 }
 
 fn integer_or(default: i64) -> Value {
-    json!({ "type": "integer", "default": default })
+    or(of_type("integer"), default)
 }
 
 fn one_of(words: &str) -> Value {

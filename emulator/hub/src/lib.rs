@@ -3,18 +3,25 @@
 //! A [`Cluster`] is a real `etcd` and `kube-apiserver`. [`Controllers`] stand in for KubeFleet's,
 //! and share no code with the provider.
 
+mod bindings;
 mod client;
 mod cluster;
+mod conditions;
 mod controllers;
 mod definitions;
+mod evictions;
 pub mod members;
 mod namespaces;
 mod objects;
 mod picks;
+mod placements;
+mod runs;
+mod snapshots;
 mod status;
 #[cfg(test)]
 mod tests;
 
+use bindings::Bindings;
 pub use client::{Client, items};
 pub use cluster::Cluster;
 pub use controllers::{Controllers, Script, Trouble};

@@ -6,9 +6,16 @@ use crate::client::{each, text};
 use crate::picks::has_labels;
 use crate::{Client, Result, items};
 
-/// Each as the status names it, with its `generation`. Of all that is in a selected namespace, only
-/// the Deployments are listed.
-pub fn selected(hub: &Client, placement: &Value) -> Result<Vec<(Value, Value)>> {
+#[derive(Debug, PartialEq)]
+pub struct Selected {
+    /// As a status names it.
+    pub reference: Value,
+    generation: Value,
+    pub images: Vec<String>,
+}
+
+/// Of all that is in a selected namespace, only the Deployments are listed.
+pub fn selected(hub: &Client, placement: &Value) -> Result<Vec<Selected>> {
     let selectors = each(&placement["spec"]["resourceSelectors"]);
     let first_namespace = selectors.iter().find(|it| it["kind"] == "Namespace");
     let namespace = placement["metadata"]["namespace"].as_str();
@@ -18,7 +25,7 @@ pub fn selected(hub: &Client, placement: &Value) -> Result<Vec<(Value, Value)>> 
     for selector in selectors {
         let scope = selector["selectionScope"].as_str().unwrap_or("NamespaceWithResources");
         for object in matching(hub, selector, namespace)? {
-            let name = text(&object.0["name"]).to_owned();
+            let name = text(&object.reference["name"]).to_owned();
             found.push(object);
             if selector["kind"] == "Namespace" && scope == "NamespaceWithResources" {
                 found.extend(matching(hub, &deployments, Some(&name))?);
@@ -28,11 +35,7 @@ pub fn selected(hub: &Client, placement: &Value) -> Result<Vec<(Value, Value)>> 
     Ok(found)
 }
 
-fn matching(
-    hub: &Client,
-    selector: &Value,
-    namespace: Option<&str>,
-) -> Result<Vec<(Value, Value)>> {
+fn matching(hub: &Client, selector: &Value, namespace: Option<&str>) -> Result<Vec<Selected>> {
     let [group, version, kind] = ["group", "version", "kind"].map(|it| text(&selector[it]));
     let api = match group {
         "" => format!("/api/{version}"),
@@ -46,14 +49,16 @@ fn matching(
     let scope = namespace.map(|name| format!("/namespaces/{name}")).unwrap_or_default();
     let listed = hub.get(&format!("{api}{scope}/{}", text(&resource["name"])))?;
     let is_selected = |it: &&Value| {
-        selector["name"].as_str().is_none_or(|name| it["name"] == name)
-            && has_labels(&selector["labelSelector"], &it["labels"])
+        selector["name"].as_str().is_none_or(|name| it["metadata"]["name"] == name)
+            && has_labels(&selector["labelSelector"], &it["metadata"]["labels"])
     };
     let describe = |it: &Value| {
-        let mut object = json!({ "group": group, "version": version, "kind": kind });
-        object["name"] = it["name"].clone();
-        object["namespace"] = json!(namespace.unwrap_or_default());
-        (object, it["generation"].clone())
+        let mut reference = json!({ "group": group, "version": version, "kind": kind });
+        reference["name"] = it["metadata"]["name"].clone();
+        reference["namespace"] = json!(namespace.unwrap_or_default());
+        let containers = each(&it["spec"]["template"]["spec"]["containers"]).iter();
+        let images = containers.map(|it| text(&it["image"]).to_owned()).collect();
+        Selected { reference, generation: it["metadata"]["generation"].clone(), images }
     };
-    Ok(items(&listed).iter().map(|it| &it["metadata"]).filter(is_selected).map(describe).collect())
+    Ok(items(&listed).iter().filter(is_selected).map(describe).collect())
 }

@@ -1,9 +1,10 @@
 //! A placement's status, in the shape of those that KubeFleet wrote in `statuses/`.
 
-use jiff::Timestamp;
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
-use crate::{Script, Trouble, picks};
+use crate::{Trouble, conditions, picks};
 
 /// A condition's name, with its reasons when true and when false: the placement's, then a member's.
 type Step = (&'static str, [[&'static str; 2]; 2]);
@@ -39,10 +40,12 @@ const DIFF_REPORTED: Step = (
 /// What a status is made from.
 pub struct Report<'a> {
     pub placement: &'a Value,
-    pub picks: &'a [String],
+    /// Each with the index of its snapshot, if it has been given one.
+    pub picks: &'a [(String, Option<u32>)],
     pub objects: &'a [Value],
-    pub resource_index: u32,
-    pub script: &'a Script,
+    /// The index of the latest snapshot.
+    pub latest: Option<u32>,
+    pub trouble: &'a BTreeMap<String, Trouble>,
 }
 
 impl Report<'_> {
@@ -50,23 +53,39 @@ impl Report<'_> {
         let kind = self.placement["kind"].as_str().unwrap_or_default();
         let wanted = picks::wanted(&self.placement["spec"]["policy"]).unwrap_or_default();
         let mut own = vec![self.condition(kind, SCHEDULED, self.picks.len() >= wanted)];
-        if !self.picks.is_empty() {
-            let troubles = self.picks.iter().filter_map(|it| self.script.trouble.get(it));
-            own.extend(self.later_conditions(kind, troubles.min()));
+        let first = self.picks.first().map_or(self.latest, |it| it.1);
+        let common = first.filter(|_| self.picks.iter().all(|it| it.1 == first));
+        match common {
+            _ if self.picks.is_empty() => {}
+            Some(_) => own.extend(self.later_conditions(kind, self.trouble.values().min())),
+            None => own.push(self.unstarted(kind, "RolloutControlledByExternalController")),
         }
-        let members = Vec::from_iter(self.picks.iter().map(|name| self.on_member(name)));
+        let members =
+            Vec::from_iter(self.picks.iter().map(|(name, index)| self.on_member(name, *index)));
         json!({
             "conditions": own,
-            "observedResourceIndex": self.resource_index.to_string(),
+            "observedResourceIndex": common.map(|it| it.to_string()),
             "placementStatuses": members,
-            "selectedResources": self.objects,
+            "selectedResources": common.map(|_| self.objects),
         })
     }
 
-    fn on_member(&self, name: &str) -> Value {
-        let trouble = self.script.trouble.get(name);
+    fn unstarted(&self, prefix: &str, reason: &str) -> Value {
+        let condition = (&*format!("{prefix}RolloutStarted"), "Unknown", reason);
+        conditions::new(
+            condition,
+            "No run has reached it",
+            &self.placement["metadata"]["generation"],
+        )
+    }
+
+    fn on_member(&self, name: &str, index: Option<u32>) -> Value {
+        let trouble = self.trouble.get(name);
         let mut conditions = vec![self.condition("", SCHEDULED, true)];
-        conditions.extend(self.later_conditions("", trouble));
+        match index {
+            Some(_) => conditions.extend(self.later_conditions("", trouble)),
+            None => conditions.push(self.unstarted("", "RolloutStartedUnknown")),
+        }
         let last =
             conditions.last().filter(|it| it["status"] == "False" && it["type"] != DIFF_REPORTED.0);
         let failed = trouble.zip(last).zip(self.objects.last()).map(|((trouble, last), object)| {
@@ -80,7 +99,7 @@ impl Report<'_> {
         });
         json!({
             "clusterName": name,
-            "observedResourceIndex": self.resource_index.to_string(),
+            "observedResourceIndex": index.map(|it| it.to_string()),
             "conditions": conditions,
             "failedPlacements": Vec::from_iter(failed),
         })
@@ -108,13 +127,8 @@ impl Report<'_> {
             false if name == DIFF_REPORTED.0 => "Its work has failed to report diff",
             false => "Not every resource has got this far",
         };
-        json!({
-            "type": format!("{prefix}{name}"),
-            "status": if holds { "True" } else { "False" },
-            "reason": reasons[usize::from(prefix.is_empty())][usize::from(!holds)],
-            "message": message,
-            "observedGeneration": self.placement["metadata"]["generation"],
-            "lastTransitionTime": Timestamp::now().strftime("%FT%TZ").to_string(),
-        })
+        let (kind, status) = (format!("{prefix}{name}"), if holds { "True" } else { "False" });
+        let reason = reasons[usize::from(prefix.is_empty())][usize::from(!holds)];
+        conditions::new((&kind, status, reason), message, &self.placement["metadata"]["generation"])
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use crate::client::{each, text};
-use crate::{Definition, Report, Script, Trouble, members, picks};
+use crate::{Definition, Report, Trouble, members, picks};
 
 /// All of a status but its times, its messages and its lists of objects.
 fn shape(status: &Value) -> Value {
@@ -45,10 +45,10 @@ fn writes_what_the_real_controllers_wrote() {
         let placement = &serde_json::from_slice::<Value>(&std::fs::read(file).unwrap()).unwrap();
         let mut picks = Vec::new();
         picks::extend(&mut picks, &placement["spec"]["policy"], &fleet, &[]);
-        let trouble = trouble.into_iter().map(|it| ("b".to_owned(), it)).collect();
-        let script = &Script { trouble, ..Script::default() };
+        let trouble = &trouble.into_iter().map(|it| ("b".to_owned(), it)).collect();
+        let picks = &Vec::from_iter(picks.into_iter().map(|it| (it, Some(0))));
         let objects = each(&placement["status"]["selectedResources"]);
-        let ours = Report { placement, picks: &picks, objects, resource_index: 0, script }.status();
+        let ours = Report { placement, picks, objects, latest: Some(0), trouble }.status();
         assert_eq!(shape(&ours), shape(&placement["status"]), "{name}");
     }
 }

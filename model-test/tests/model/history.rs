@@ -91,6 +91,7 @@ pub enum Event {
 pub enum Edit {
     Version(Option<u8>),
     Revision(u8),
+    RollBack(Option<u8>),
     Pause(bool),
     Triggers,
     Rename,
@@ -132,7 +133,7 @@ impl Job {
     pub const CALM: Self = Self { patience: 50, fault: None, meanwhile: None };
 }
 
-pub fn any() -> impl Strategy<Value = History> {
+pub fn any(is_release: bool) -> impl Strategy<Value = History> {
     let flag = proptest::bool::weighted;
     let minors = vec(prop_oneof![3 => Just(OLDEST), 1 => Just(OLDEST + 1)], 2..MEMBERS);
     let parts = (
@@ -159,7 +160,7 @@ pub fn any() -> impl Strategy<Value = History> {
     let late = (sight(), prop_oneof![3 => events(), 2 => Just(Vec::new())], job());
     let action = prop_oneof![
         30 => events().prop_map(Action::Happen),
-        28 => edit().prop_map(Action::Edit),
+        28 => edit(is_release).prop_map(Action::Edit),
         22 => job().prop_map(Action::Apply),
         10 => late.prop_map(|(sight, events, job)| Action::ApplyLate(sight, events, job)),
         4 => sight().prop_map(Action::SavePlan),
@@ -211,10 +212,18 @@ fn event() -> impl Strategy<Value = Event> {
     ]
 }
 
-fn edit() -> impl Strategy<Value = Edit> {
+fn edit(is_release: bool) -> impl Strategy<Value = Edit> {
     let hop = || OLDEST + 1..=NEWEST;
+    let request = match is_release {
+        true => prop_oneof![
+            (0..5_u8).prop_map(Edit::Revision),
+            weighted(0.6, 0..3_u8).prop_map(Edit::RollBack)
+        ]
+        .boxed(),
+        false => version().prop_map(Edit::Version).boxed(),
+    };
     prop_oneof![
-        6 => version().prop_map(Edit::Version),
+        6 => request,
         2 => (0..3_u8).prop_map(Edit::Revision),
         5 => proptest::bool::ANY.prop_map(Edit::Pause),
         2 => Just(Edit::Triggers),

@@ -1,16 +1,16 @@
-//! The rollout engine, taken through seeded random histories on a model of the service.
+//! The rollout engine, taken through seeded random histories on models of ARM and of a hub.
 //!
-//! `AKSFLEET_MODEL_HISTORIES` sets how many. A failure prints the shortest history that shows it,
+//! `AKSFLEET_MODEL_HISTORIES` sets how many upgrades, and there are a fifth as many releases.
+//! A failure prints the shortest history that shows it,
 //! what the engine did in it, and its seed. `AKSFLEET_MODEL_SEEDS=7,19` runs only those again.
 
-mod advice;
-mod arm;
 mod commit;
 mod history;
-mod oracle;
 mod pipeline;
-mod service;
+mod release;
+mod upgrade;
 mod watch;
+mod world;
 
 use std::{env, thread};
 
@@ -18,6 +18,7 @@ use proptest::test_runner::{Config, RngSeed, TestCaseError, TestError, TestRunne
 
 use history::{Action, History};
 use pipeline::Pipeline;
+use world::World;
 
 // A third of the time would otherwise go on allocation.
 #[global_allocator]
@@ -27,9 +28,18 @@ const HISTORIES: u64 = 5000;
 const HISTORIES_FROM_A_SEED: u32 = 250;
 
 #[test]
-fn every_history_keeps_the_invariants_and_completes() {
+fn every_upgrade_keeps_the_invariants_and_completes() {
+    check::<upgrade::Upgrades>(1);
+}
+
+#[test]
+fn every_release_keeps_the_invariants_and_completes() {
+    check::<release::Releases>(5);
+}
+
+fn check<W: World>(divisor: u64) {
     let number = |text: &str| text.parse().expect("a number");
-    let count = env::var("AKSFLEET_MODEL_HISTORIES").map_or(HISTORIES, |it| number(&it));
+    let count = env::var("AKSFLEET_MODEL_HISTORIES").map_or(HISTORIES, |it| number(&it)) / divisor;
     let seeds: Vec<_> = match env::var("AKSFLEET_MODEL_SEEDS") {
         Ok(seeds) => seeds.split(',').map(number).collect(),
         Err(_) => (0..count.div_ceil(HISTORIES_FROM_A_SEED.into())).collect(),
@@ -37,14 +47,15 @@ fn every_history_keeps_the_invariants_and_completes() {
     let threads = thread::available_parallelism().map_or(1, usize::from);
     let failed: Vec<u64> = thread::scope(|scope| {
         let shares = seeds.chunks(seeds.len().div_ceil(threads));
-        let failures = |share: &[u64]| share.iter().copied().filter(|it| !passes(*it)).collect();
+        let failures =
+            |share: &[u64]| share.iter().copied().filter(|it| !passes::<W>(*it)).collect();
         let threads: Vec<_> = shares.map(|it| scope.spawn(move || failures(it))).collect();
         threads.into_iter().flat_map(|it| -> Vec<_> { it.join().expect("no panic") }).collect()
     });
     assert!(failed.is_empty(), "The histories above, from the seeds {failed:?}, fail.");
 }
 
-fn passes(seed: u64) -> bool {
+fn passes<W: World>(seed: u64) -> bool {
     let config = Config {
         cases: HISTORIES_FROM_A_SEED,
         rng_seed: RngSeed::Fixed(seed),
@@ -52,11 +63,12 @@ fn passes(seed: u64) -> bool {
         max_shrink_iters: 20_000,
         ..Config::default()
     };
-    let outcome = TestRunner::new(config)
-        .run(&history::any(), |history| play(&history, false).map_err(TestCaseError::fail));
+    let outcome = TestRunner::new(config).run(&history::any(W::IS_RELEASE), |history| {
+        play::<W>(&history, false).map_err(TestCaseError::fail)
+    });
     match &outcome {
         Err(TestError::Fail(_, history)) => {
-            let story = play(history, true).err().unwrap_or_default();
+            let story = play::<W>(history, true).err().unwrap_or_default();
             eprintln!("{history}\n\n{story}\nThat was seed {seed}.\n");
         }
         Err(abort) => eprintln!("{abort}"),
@@ -66,8 +78,8 @@ fn passes(seed: u64) -> bool {
 }
 
 /// The first breach of an invariant, after the story of the history if that is asked for.
-fn play(history: &History, tells_story: bool) -> Result<(), String> {
-    let mut pipeline = Pipeline::new(&history.setting, tells_story);
+fn play<W: World>(history: &History, tells_story: bool) -> Result<(), String> {
+    let mut pipeline = Pipeline::<W>::new(&history.setting, tells_story);
     let outcome = history.actions.iter().try_for_each(|action| {
         pipeline.tell(|| format!("{action:?}"));
         match action {
@@ -91,6 +103,6 @@ fn play(history: &History, tells_story: bool) -> Result<(), String> {
             }
         }
     });
-    let outcome = outcome.and_then(|()| advice::follow_to_the_end(&mut pipeline));
+    let outcome = outcome.and_then(|()| W::follow_to_the_end(&mut pipeline));
     outcome.map_err(|breach| pipeline.story.unwrap_or_default() + &breach)
 }

@@ -2,44 +2,39 @@
 
 use jiff::SignedDuration;
 use model_test::fleet::engine::{
-    self, Baseline, Config, Contract, Finding, Freeze, Plan, Refusal, Rest, Snapshot, Step, next,
+    self, Baseline, Config, Contract, Freeze, Plan, Refusal, Snapshot, Step, next,
 };
-use model_test::fleet::run::{GateAddress, State as RunState};
 
-use crate::arm::time;
-use crate::commit::{Commit, version};
+use crate::commit::Commit;
 use crate::history::{Edit, Event, Fault, Job, Setting, Sight};
-use crate::oracle::{Breach, Memory, Oracle, Shown};
-use crate::service::{Service, TICK_SECONDS, member_name};
 use crate::watch;
+use crate::world::{Breach, TICK_SECONDS, World, member_name, time};
 
 /// No apply of so small a fleet needs as many steps.
 const MOST_STEPS: usize = 600;
 
-pub struct Pipeline {
-    pub service: Service,
+pub struct Pipeline<W: World> {
+    pub world: W,
     pub commit: Commit,
-    pub state: Option<State>,
-    pub oracle: Oracle,
+    pub state: Option<State<W>>,
     pub story: Option<String>,
-    saved: Option<Saved>,
+    saved: Option<Saved<W>>,
 }
 
-#[derive(Clone)]
-pub struct State {
+pub struct State<W: World> {
     pub contract: Contract,
     pub config: Config,
     pub is_import: bool,
-    pub memory: Memory,
+    pub memory: W::Memory,
 }
 
-struct Saved {
+struct Saved<W: World> {
     commit: Commit,
     /// The state and the baseline after the refresh.
-    prior: Option<(State, Baseline)>,
+    prior: Option<(State<W>, Baseline)>,
     hidden: Option<String>,
     plan: Plan,
-    shown: Shown,
+    shown: W::Shown,
     unrecorded_changes: (usize, usize),
 }
 
@@ -52,60 +47,51 @@ pub enum Outcome {
     Ended(Step),
 }
 
-impl Pipeline {
+impl<W: World> Pipeline<W> {
     pub fn new(setting: &Setting, tells_story: bool) -> Self {
-        let commit = Commit::new(setting);
-        let (service, story) =
-            (Service::new(setting, commit.stages()), tells_story.then(String::new));
-        Self { service, commit, state: None, oracle: Oracle::default(), story, saved: None }
+        let commit = Commit::new(setting, W::IS_RELEASE);
+        let (world, story) = (W::new(setting, &commit), tells_story.then(String::new));
+        Self { world, commit, state: None, story, saved: None }
     }
 
     pub fn tell(&mut self, line: impl FnOnce() -> String) {
-        if let Some(story) = &mut self.story {
-            *story += &(line().chars().take(200).collect::<String>() + "\n");
-        }
+        tell(&mut self.story, line);
     }
 
     pub fn happen(&mut self, event: &Event) -> Result<(), Breach> {
-        self.service.happen(event);
+        self.world.happen(event);
         self.judge()
     }
 
     fn judge(&mut self) -> Result<(), Breach> {
-        std::mem::take(&mut self.service.facts).into_iter().try_for_each(|fact| {
-            self.tell(|| format!("    {fact:?}"));
-            self.oracle.judge(fact, &self.service)
-        })
+        self.world.judge(|fact| tell(&mut self.story, || format!("    {fact:?}")))
     }
 
     pub fn edit(&mut self, edit: &Edit) {
         self.commit.edit(edit);
         if let Edit::Freeze(after, length) = edit {
             let [start, end] =
-                [*after, after + length].map(|it| time(self.service.now + it * TICK_SECONDS));
+                [*after, after + length].map(|it| time(self.world.now() + it * TICK_SECONDS));
             self.commit.config.freezes =
                 vec![Freeze { start, end, lead: SignedDuration::from_secs(2 * TICK_SECONDS) }];
         }
-        let newest = self.service.existing().next();
-        if let (Edit::ApproveOpenGates, Some(id)) = (edit, newest) {
-            self.approve_open_gates(id);
+        if let Edit::ApproveOpenGates = edit {
+            W::approve_open_gates(self);
         }
     }
 
-    pub fn approve_open_gates(&mut self, id: usize) {
-        let run = &self.service.runs[id];
-        // A plan prints the block for the request that the run is of.
-        let contract = self.state.as_ref().map(|it| &it.contract).filter(|it| it.queued.is_some());
-        let request = contract.and_then(|it| it.request.clone()).unwrap_or(self.commit.request());
-        let target = request.target(run.minor.map(version));
-        for gate in run.gates.iter().filter(|it| it.state == RunState::Pending) {
-            let (position, display_name) = (gate.position.clone(), Some(gate.name.clone()));
-            self.commit.approve(&target, GateAddress { position, display_name });
-        }
+    /// A block that has served is removed, and added again after an apply. Tells whether any was.
+    pub fn remove_spent_blocks(&mut self) -> bool {
+        let (history, config) =
+            (&self.state.as_ref().expect("a state").contract.history, &mut self.commit.config);
+        let blocks = config.blocks().count();
+        config.approvals.retain(|it| !history.is_spent(&it.key));
+        config.skips.retain(|it| !history.is_spent(&it.key));
+        config.blocks().count() < blocks
     }
 
     /// A plan that was saved before is stale once the state has changed.
-    fn write_state(&mut self, state: Option<State>) {
+    fn write_state(&mut self, state: Option<State<W>>) {
         (self.state, self.saved) = (state, None);
     }
 
@@ -114,13 +100,17 @@ impl Pipeline {
     }
 
     pub fn import(&mut self) {
-        let config = Config { name: self.commit.config.name.clone(), ..Config::default() };
+        let config = Config {
+            name: self.commit.config.name.clone(),
+            task: self.commit.config.task,
+            ..Config::default()
+        };
         let snapshot = self.read(&Contract::default(), &config);
         let state = engine::import(&config, &snapshot).map(|contract| State {
             config: Config { request: contract.request.clone(), ..config },
             contract,
             is_import: true,
-            memory: Memory::default(),
+            memory: Default::default(),
         });
         self.write_state(state);
     }
@@ -130,7 +120,7 @@ impl Pipeline {
             return Ok(());
         };
         let config = Config { is_paused: true, ..config };
-        self.oracle.memory = memory;
+        self.world.begin_destroy(memory);
         self.execute(&mut contract, config, &Job { patience: 0, ..Job::CALM })?;
         self.write_state(None);
         Ok(())
@@ -155,32 +145,36 @@ impl Pipeline {
     }
 
     fn read_runs(&self, contract: &Contract, config: &Config, snapshot: &mut Snapshot) {
-        snapshot.runs = self.service.list_runs();
+        snapshot.runs = self.world.list_runs();
         for name in contract.runs_to_read(config, snapshot) {
             self.read_run(&name, snapshot);
         }
     }
 
     fn read_run(&self, name: &str, snapshot: &mut Snapshot) {
-        snapshot.update(name, self.service.read_run(name), time(self.service.now));
+        snapshot.update(name, self.world.read_run(name), time(self.world.now()));
     }
 
     fn read(&self, contract: &Contract, config: &Config) -> Snapshot {
         let mut snapshot = Snapshot::default();
         self.read_runs(contract, config, &mut snapshot);
-        snapshot.renew(self.service.read_fleet());
+        snapshot.renew(self.world.read_fleet());
         snapshot
     }
 
-    fn refresh(&mut self) -> Result<Option<(State, Snapshot)>, Breach> {
-        let Some(mut state) = self.state.clone() else { return Ok(None) };
+    fn refresh(&mut self) -> Result<Option<(State<W>, Snapshot)>, Breach> {
+        let Some(State { contract, config, is_import, memory }) = &self.state else {
+            return Ok(None);
+        };
+        let (contract, config, memory) = (contract.clone(), config.clone(), memory.clone());
+        let mut state = State { contract, config, is_import: *is_import, memory };
         let snapshot = self.read(&state.contract, &state.config);
         state.contract.observe(&state.config, &snapshot);
-        self.oracle.judge_progress(&state.contract, &self.service)?;
+        self.world.judge_progress(&state.contract)?;
         Ok(Some((state, snapshot)))
     }
 
-    fn plan(&mut self, sight: Sight) -> Result<Result<Saved, Refusal>, Breach> {
+    fn plan(&mut self, sight: Sight) -> Result<Result<Saved<W>, Refusal>, Breach> {
         let hidden = match sight {
             Sight::HiddenMember(member) => Some(member_name(member)),
             Sight::Whole | Sight::Blind => None,
@@ -199,14 +193,14 @@ impl Pipeline {
             }
         }
         Ok(plan.map(|plan| {
-            let shown = self.oracle.show(&plan.contract, &hidden, &self.service);
+            let shown = self.world.show(&plan.contract, &hidden);
             Saved {
                 commit,
                 prior,
                 hidden,
                 plan,
                 shown,
-                unrecorded_changes: self.service.unrecorded_changes(),
+                unrecorded_changes: self.world.unrecorded_changes(),
             }
         }))
     }
@@ -214,40 +208,41 @@ impl Pipeline {
     fn engine_plan(
         &self,
         commit: &Commit,
-        prior: &Option<(State, Baseline)>,
+        prior: &Option<(State<W>, Baseline)>,
         adjust: impl FnOnce(&mut Snapshot),
     ) -> Result<Plan, Refusal> {
         let is_import = prior.as_ref().is_some_and(|(state, _)| state.is_import);
         let config = Config { is_import, ..commit.config.clone() };
         let earlier = prior.as_ref().map(|(state, _)| state.contract.clone());
         let mut snapshot = self.read(earlier.as_ref().unwrap_or(&Contract::default()), &config);
-        snapshot.fleet.iter_mut().for_each(|fleet| fleet.strategy = Some(commit.stages()));
-        snapshot.fleet.iter_mut().for_each(|fleet| self.service.preflight(fleet));
+        snapshot.fleet.iter_mut().for_each(|fleet| self.world.plan_fleet(commit, fleet));
         snapshot.baseline = prior.as_ref().map(|(_, baseline)| baseline.clone());
         // The same plan writes the stages.
         snapshot.baseline.iter_mut().for_each(|it| it.strategy = None);
         adjust(&mut snapshot);
-        engine::plan(&config, earlier, &snapshot, time(self.service.now))
+        engine::plan(&config, earlier, &snapshot, time(self.world.now()))
     }
 
-    fn apply(&mut self, saved: Saved, job: &Job) -> Result<Outcome, Breach> {
+    fn apply(&mut self, saved: Saved<W>, job: &Job) -> Result<Outcome, Breach> {
         let Saved { commit, prior, hidden, plan: first, shown, unrecorded_changes } = saved;
-        self.service.strategy = commit.stages();
+        self.world.apply_rest(&commit);
         let reveal = |it: &mut Snapshot| {
+            // A release waits for any member that its plan changes, however well that is known.
+            hide(it, &hidden.clone().filter(|_| W::IS_RELEASE));
             it.fleet.iter_mut().for_each(|it| it.changing.extend(hidden.clone()))
         };
-        let Plan { mut contract, is_new, findings, .. } =
-            match self.engine_plan(&commit, &prior, reveal) {
-                Ok(second) => second,
-                Err(refusal) => return Ok(Outcome::Refused(refusal)),
-            };
+        let second = match self.engine_plan(&commit, &prior, reveal) {
+            Ok(second) => second,
+            Err(refusal) => return Ok(Outcome::Refused(refusal)),
+        };
+        let Plan { contract, is_new, .. } = &second;
         // The digest is the planned value of `scope`.
-        let is_pinned = (first.is_new || is_new) && !commit.config.is_paused;
-        if is_pinned && (first.is_new != is_new || first.contract.digest() != contract.digest()) {
+        let is_pinned = (first.is_new || *is_new) && !commit.config.is_paused;
+        if is_pinned && (first.is_new != *is_new || first.contract.digest() != contract.digest()) {
             // With a state that knows its runs, the provider can say how the members have changed.
             return match prior.is_some()
                 && !first.is_recovered
-                && unrecorded_changes == self.service.unrecorded_changes()
+                && unrecorded_changes == self.world.unrecorded_changes()
             {
                 true => Err("An outdated plan is left for the CLI to refuse.".into()),
                 false => Ok(Outcome::Inconsistent),
@@ -255,23 +250,15 @@ impl Pipeline {
         }
         let prior = prior.map(|(state, _)| state);
         let is_import = prior.as_ref().is_some_and(|it| it.is_import);
-        let is_catch_up = findings.contains(&Finding::CatchUp);
-        self.oracle.begin_apply(
-            &commit,
-            &contract,
-            is_catch_up,
-            prior.as_ref(),
-            shown,
-            &self.service,
-        )?;
+        self.world.begin_apply(&commit, &second, prior.as_ref(), shown)?;
+        let mut contract = second.contract;
         let config = Config { is_import, ..commit.config.clone() };
         let outcome = self.execute(&mut contract, config, job)?;
         let is_killed = matches!((&outcome, job.fault), (Outcome::Cut, Some((_, Fault::Killed))));
-        self.oracle.end_apply(is_killed, &self.service);
+        let memory = self.world.end_apply(&commit.config, &outcome, is_killed);
         if !is_killed {
             let json = serde_json::to_string(&contract).expect("JSON");
             let contract = serde_json::from_str(&json).expect("a contract");
-            let memory = self.oracle.remember(&commit.config, &self.service);
             self.write_state(Some(State {
                 contract,
                 config: commit.config,
@@ -289,14 +276,14 @@ impl Pipeline {
         mut config: Config,
         job: &Job,
     ) -> Result<Outcome, Breach> {
-        config.gives_up_at = Some(time(self.service.now + job.patience * TICK_SECONDS));
+        config.gives_up_at = Some(time(self.world.now() + job.patience * TICK_SECONDS));
         let (mut snapshot, mut fault) = (Snapshot::default(), job.fault);
         self.read_runs(contract, &config, &mut snapshot);
         let mut is_undisturbed = true;
         for count in 0..MOST_STEPS {
             contract.observe(&config, &snapshot);
-            self.oracle.judge_progress(contract, &self.service)?;
-            let now = time(self.service.now);
+            self.world.judge_progress(contract)?;
+            let now = time(self.world.now());
             let step = next(contract, &config, &snapshot, now);
             watch::judge_step(&step, &config, now)?;
             self.tell(|| format!("  {step:?}"));
@@ -316,34 +303,23 @@ impl Pipeline {
             }
             if step.written_run().is_none() {
                 contract.record(&step, &snapshot);
+                self.world.note_step(&step, contract, &config, is_undisturbed)?;
             }
             match &step {
-                Step::Done(_) | Step::Fail(_) => {
-                    if is_undisturbed {
-                        self.oracle.judge_end(&step, contract, &config, &self.service)?;
-                    }
-                    if step == Step::Done(Rest::AtGate) {
-                        self.oracle.vouch(contract, &config, &self.service, is_undisturbed);
-                    }
-                    return Ok(Outcome::Ended(step));
-                }
+                Step::Done(_) | Step::Fail(_) => return Ok(Outcome::Ended(step)),
                 Step::Read => {
                     self.read_runs(contract, &config, &mut snapshot);
-                    snapshot.renew(self.service.read_fleet());
-                    self.oracle.note_read(&self.service);
+                    snapshot.renew(self.world.read_fleet());
                     is_undisturbed = true;
                 }
                 Step::Measure(probes) => {
                     for probe in probes {
-                        let reading = self.service.measure(&probe.window);
+                        let reading = self.world.measure(&probe.window);
                         snapshot.note_reading(probe, contract.continued(&probe.check, reading));
                     }
-                    self.oracle.watch.note_measure(&self.service);
                 }
                 Step::Drop(_) => {}
-                Step::Wait(name, end) => {
-                    self.oracle.watch.note_wait(*end, &config, now)?;
-                    self.oracle.vouch(contract, &config, &self.service, is_undisturbed);
+                Step::Wait(name, _) => {
                     self.happen(&Event::Tick)?;
                     snapshot.is_fresh = false;
                     self.read_run(name, &mut snapshot);
@@ -351,14 +327,13 @@ impl Pipeline {
                 _ => {
                     let name = step.written_run().expect("a write");
                     let is_taken = fault != Some(Fault::LostRequest)
-                        && self.send(&step, &config, &snapshot)?;
+                        && self.world.send(&step, contract, &config, &snapshot)?;
+                    self.judge()?;
                     if is_taken || fault.is_some() {
                         contract.record(&step, &snapshot);
                     }
-                    if let (Step::Stop(_), Some(id), Some(_)) =
-                        (&step, self.service.find(name), fault)
-                    {
-                        self.oracle.note_unanswered_stop(id);
+                    if fault.is_some() {
+                        self.world.note_unanswered(&step);
                     }
                     if is_taken && fault.is_none() {
                         contract.confirm(&step);
@@ -370,38 +345,11 @@ impl Pipeline {
         }
         Err("The apply does not end.".into())
     }
+}
 
-    /// Whether the service takes a write.
-    fn send(&mut self, step: &Step, config: &Config, snapshot: &Snapshot) -> Result<bool, Breach> {
-        let (service, oracle) = (&mut self.service, &mut self.oracle);
-        let is_taken = match (step, step.written_run().and_then(|name| service.find(name))) {
-            (Step::WriteRun(new), _) => {
-                service.write(new) && {
-                    oracle.note_written(&new.name, service);
-                    true
-                }
-            }
-            (Step::Skip(_, skips), Some(id)) => {
-                oracle.note_skips(id, skips, config, service);
-                service.skip(id, skips)
-            }
-            (Step::Stop(_), Some(id)) => service.stop(id),
-            (Step::Start(name), Some(id)) => {
-                let etag = snapshot.run(name).and_then(|run| run.etag()?.parse().ok());
-                etag == Some(service.runs[id].etag) && {
-                    oracle.judge_start(id, config, service)?;
-                    service.start(id)
-                }
-            }
-            (Step::Approve(_, gate, opener), Some(id)) => {
-                let index = gate.id.as_ref().and_then(|it| it.rsplit('/').next()?.parse().ok());
-                let index = index.expect("a gate's id");
-                oracle.judge_approval(id, index, opener, config, service)?;
-                service.approve(id, index)
-            }
-            _ => false,
-        };
-        self.judge().map(|()| is_taken)
+fn tell(story: &mut Option<String>, line: impl FnOnce() -> String) {
+    if let Some(story) = story {
+        *story += &(line().chars().take(200).collect::<String>() + "\n");
     }
 }
 

@@ -3,21 +3,36 @@
 
 use jiff::Timestamp;
 use model_test::fleet::engine::{Config, Step};
+use model_test::fleet::health_check::{Lapse, Reading, Verdict, Window};
 
-use crate::arm::time;
 use crate::commit::SOAK_SECONDS;
-use crate::oracle::{Breach, ensure};
-use crate::service::Service;
+use crate::world::{Breach, cluster_id, ensure, time};
+
+#[derive(Default)]
+pub struct Signals {
+    pub has_outage: bool,
+    /// Each alert's cluster, when it fired, and when it cleared.
+    alerts: Vec<(usize, i64, Option<i64>)>,
+}
 
 /// What the signals showed when this apply last read them, unless it has waited since.
 #[derive(Default)]
-pub struct Watch(Option<Signals>);
+pub struct Watch(Option<Seen>);
 
-struct Signals {
+struct Seen {
     at: i64,
     has_outage: bool,
     /// The clusters with an alert in the last soak.
     troubled: Vec<usize>,
+}
+
+impl Signals {
+    pub fn toggle_alert(&mut self, cluster: usize, now: i64) {
+        match self.alerts.iter_mut().find(|it| it.0 == cluster && it.2.is_none()) {
+            Some((_, _, cleared)) => *cleared = Some(now),
+            None => self.alerts.push((cluster, now, None)),
+        }
+    }
 }
 
 pub fn judge_step(step: &Step, config: &Config, now: Timestamp) -> Result<(), Breach> {
@@ -30,19 +45,36 @@ pub fn judge_step(step: &Step, config: &Config, now: Timestamp) -> Result<(), Br
 }
 
 /// Whether an apply that ends now must leave no run that goes on by itself.
-pub fn is_freeze_near(config: &Config, service: &Service) -> bool {
-    config
-        .freezes
-        .iter()
-        .any(|it| it.start - it.lead < time(service.now) && time(service.now) < it.end)
+pub fn is_freeze_near(config: &Config, now: i64) -> bool {
+    config.freezes.iter().any(|it| it.start - it.lead < time(now) && time(now) < it.end)
 }
 
 impl Watch {
-    pub fn note_measure(&mut self, Service { now, clusters, has_outage, .. }: &Service) {
-        let is_recent =
-            |(_, cleared): &(i64, Option<i64>)| cleared.is_none_or(|it| it > now - SOAK_SECONDS);
-        let troubled = (0..clusters.len()).filter(|it| clusters[*it].alerts.iter().any(is_recent));
-        self.0 = Some(Signals { at: *now, has_outage: *has_outage, troubled: troubled.collect() });
+    pub fn measure(
+        &mut self,
+        Signals { has_outage, alerts }: &Signals,
+        now: i64,
+        window: &Window,
+    ) -> Reading {
+        let recent =
+            alerts.iter().filter(|it| it.2.is_none_or(|cleared| cleared > now - SOAK_SECONDS));
+        self.0 = Some(Seen {
+            at: now,
+            has_outage: *has_outage,
+            troubled: recent.map(|it| it.0).collect(),
+        });
+        let watched =
+            alerts.iter().filter(|it| window.clusters.values().any(|id| *id == cluster_id(it.0)));
+        let lapses = watched.map(|&(_, from, until)| Lapse {
+            verdict: Verdict::Unhealthy,
+            from: time(from),
+            until: until.map(time),
+            cause: String::new(),
+        });
+        Reading::new(
+            window,
+            if *has_outage { vec![window.unread(String::new())] } else { lapses.collect() },
+        )
     }
 
     pub fn note_wait(

@@ -160,7 +160,8 @@ proptest! {
         let (minor, patch) = from.get(&patches);
         let mut at = parse(&format!("1.{minor}.{patch}"));
         let start = cluster(&at.to_string(), plan);
-        // Without long-term support, a cluster that is out of support goes to the oldest that is not.
+        // Without long-term support, a cluster that is out of support goes to the oldest that is
+        // not.
         let supported = patches.iter().map(|it| it.0).find(|it| *it >= community).unwrap_or(37);
         let oldest = parse(&format!("1.{supported}"));
         let between = (supported.max(*minor)..37).map(|minor| parse(&format!("1.{minor}")));

@@ -40,6 +40,8 @@ pub enum Task {
     /// Makes the runs that a request needs, and takes them as far as they go without a person.
     #[default]
     Upgrade,
+    /// The same for a placement's objects, with staged runs.
+    Release,
     /// The others act on one run that something else has written.
     Start(Goal),
     Approve(Goal),
@@ -121,6 +123,12 @@ impl Block<Skip> {
 }
 
 const KEY_DIGITS: usize = 12;
+
+impl Task {
+    pub fn is_for_one_run(self) -> bool {
+        !matches!(self, Self::Upgrade | Self::Release)
+    }
+}
 
 impl Config {
     /// The key and the target of every block.

@@ -16,9 +16,6 @@ use crate::fleet::run::{ClusterUpdate, Gate, GateAddress, Run, RunMember, Skip, 
 use crate::fleet::upgrade::{Blocker, Request, clean_target};
 use crate::fleet::{Version, digest};
 
-/// Enough to tell a thousand clusters apart.
-const CLUSTER_DIGITS: usize = 10;
-
 /// The default promises nothing, and remembers nothing.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct Contract {
@@ -42,6 +39,9 @@ pub struct Contract {
     /// The only clusters that are upgraded, by their members' names.
     pub members: BTreeMap<String, Participant>,
     pub hops: Vec<Hop>,
+    /// The only members that a release takes the objects off.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub removals: BTreeSet<String>,
     /// The members that needed the upgrade, or may have, and do not get it.
     pub left_out: BTreeMap<String, LeftOut>,
     /// Digests of the clusters that needed nothing, that a person left out, or that an earlier pass
@@ -82,7 +82,8 @@ pub struct Assignment {
 pub struct Participant {
     #[serde(flatten)]
     pub assignment: Assignment,
-    /// The version that the plan showed. `None` if the plan found nothing left to do for it.
+    /// The version that the plan showed. `None` in a release, and if the plan found nothing left
+    /// to do for it.
     pub from: Option<Version>,
     /// Its hops, as indexes of the contract's.
     pub hops: Vec<usize>,
@@ -167,16 +168,16 @@ pub struct RunRecord {
     #[serde(default)]
     pub(super) last_start_before_stop: Option<Timestamp>,
     pub halt: Option<Halt>,
-    /// For a run that something else has written: whether it may get its first start, and whether
-    /// it has been written again for that.
+    /// For a run that something else has written: whether it may get its first start.
     #[serde(skip)]
     pub(super) may_start: bool,
+    /// How often this apply has written it.
     #[serde(skip)]
-    pub(super) is_rewritten: bool,
+    pub(super) writes: u32,
 }
 
 /// One stop or failure of a run. Consent to go on is given for that one, and for no later one.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct Halt {
     pub is_failure: bool,
     pub is_answered: bool,
@@ -184,6 +185,9 @@ pub struct Halt {
     #[serde(default)]
     reached_gates: usize,
     last_activity: Option<Timestamp>,
+    /// That of a staged run, which alone tells one of its halts from the next.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    generation: Option<i64>,
 }
 
 /// A gate that the request has gained since it was planned.
@@ -249,11 +253,11 @@ impl Contract {
     }
 
     pub(super) fn settle(&mut self, cluster: &ClusterId) {
-        self.settled.insert(digest::of(cluster, CLUSTER_DIGITS));
+        self.settled.insert(cluster.digest());
     }
 
     pub(super) fn is_settled(&self, cluster: &ClusterId) -> bool {
-        self.settled.contains(&digest::of(cluster, CLUSTER_DIGITS))
+        self.settled.contains(&cluster.digest())
     }
 
     /// The members whose next hop is this one.
@@ -288,7 +292,9 @@ impl Contract {
         let blocked = blocked.filter_map(|it| Some(&it.place.as_ref()?.stage));
         let unproven: BTreeSet<_> =
             blocked.filter(|it| !self.proven_stages.contains(*it)).collect();
-        digest::of(&(kind, stages, members, unproven, resumed), 16)
+        let is_rollback = self.request.as_ref().is_some_and(Request::is_rollback);
+        let snapshot = self.hops.first().filter(|_| is_rollback).map(|hop| hop.update.snapshot);
+        digest::of(&(kind, stages, members, unproven, resumed, &self.removals, snapshot), 16)
     }
 }
 
@@ -333,7 +339,9 @@ impl Participant {
 
     /// Whether a run has it with this cluster, in this place.
     pub(super) fn is_in(&self, seat: &RunMember) -> bool {
-        self.assignment == Assignment::of(seat)
+        let Assignment { cluster, place } = &self.assignment;
+        *place == seat.place
+            && (*cluster == ClusterId::new(&seat.cluster_id) || cluster.digest() == seat.cluster_id)
     }
 
     pub(super) fn has_made(&self, hop: usize) -> bool {
@@ -364,6 +372,10 @@ impl RunRecord {
 
 impl Halt {
     pub fn of(run: &Run) -> Self {
+        if let Some(staged) = run.staged() {
+            let generation = Some(staged.generation);
+            return Self { is_failure: !staged.is_stopped, generation, ..Self::default() };
+        }
         let is_reached = |gate: &&Gate| !matches!(gate.state, State::NotStarted | State::Skipped);
         Self {
             is_failure: *run.state() != State::Stopped,
@@ -371,12 +383,14 @@ impl Halt {
             upgraded: run.members_in(State::Completed).count(),
             reached_gates: run.gates().iter().filter(is_reached).count(),
             last_activity: run.last_activity(),
+            generation: None,
         }
     }
 
     /// Whether the run has done nothing since `earlier`. A skip can take a member's times away.
     pub(super) fn is_still(&self, earlier: &Self) -> bool {
         self.is_failure == earlier.is_failure
+            && self.generation == earlier.generation
             && self.upgraded == earlier.upgraded
             && self.reached_gates <= earlier.reached_gates
             && self.last_activity <= earlier.last_activity

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::contract::Cause;
+use super::release::Unfit;
 use crate::fleet::Version;
 use crate::fleet::rollout::{Position, Strategy};
 use crate::fleet::run::{NoSuchGate, Skip};
@@ -18,6 +19,8 @@ pub enum Finding {
     Queued(String),
     /// The contract is a further pass of the same request.
     CatchUp,
+    /// The release goes on in a further run, with today's members and stages.
+    DealtAnew,
     /// The new request waits for the next plan.
     Blind,
     /// The pause lands, and the rest is refused.
@@ -50,6 +53,11 @@ pub enum Refusal {
     UnderWay(String),
     /// A person has stopped the request with this target.
     Stopped(String),
+    Unfit(Unfit),
+    /// No run of the placement can be made, for this reason.
+    Unreleasable(String),
+    /// The revision to roll back to, and those whose snapshots the hub has.
+    NoSnapshot(String, Vec<String>),
     /// The `approve` with this index and target.
     NoSuchGate(usize, String, Box<NoSuchGate>),
     /// The `health_check` with this index.

@@ -105,7 +105,13 @@ impl<'a> View<'a> {
                 }
                 false => order.follows(at, place) && is_there(name),
             };
-            let places = contract.strategy.places(&fleet.members).known;
+            let planned = contract.members.iter();
+            let places = match contract.is_release() {
+                true => {
+                    planned.map(|(name, it)| (name.clone(), it.assignment.place.clone())).collect()
+                }
+                false => contract.strategy.places(&fleet.members).known,
+            };
             names = places.into_iter().filter(stands_in).map(|it| it.0).collect();
         }
         let clusters =

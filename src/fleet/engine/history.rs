@@ -36,7 +36,10 @@ impl Contract {
             })
         };
         let mut runs: Vec<_> = snapshot.runs.iter().filter_map(own).collect();
-        runs.sort_by_key(|it| (it.summary.started_at, it.summary.update.version, it.name.serial));
+        runs.sort_by_key(|OwnRun { summary, name, .. }| {
+            let sequence = summary.origin.as_ref().map(|it| it.sequence);
+            (sequence, summary.started_at, summary.update.version, name.serial)
+        });
         runs
     }
 
@@ -51,14 +54,17 @@ impl Contract {
         runs
     }
 
-    /// The names of those that are of this request.
+    /// The names of those that are of this request. A rollback may have been made before, so only
+    /// the runs since the last of another request are its own.
     pub(super) fn unrecorded_runs_of<'a>(
         &self,
         request: &Request,
         config: &Config,
         snapshot: &'a Snapshot,
     ) -> Vec<&'a str> {
-        let runs = self.unrecorded_runs(config, snapshot).into_iter();
+        let runs = self.unrecorded_runs(config, snapshot);
+        let other = runs.iter().rposition(|run| request.is_rollback() && !run.is_of(request));
+        let runs = runs.into_iter().skip(other.unwrap_or_default());
         runs.filter(|run| run.is_of(request)).map(|run| run.summary.name.as_str()).collect()
     }
 
@@ -83,6 +89,7 @@ impl Contract {
     /// person can set one going again, and no version shows which clusters it has then upgraded.
     pub(super) fn earlier_image_runs<'a>(&self, snapshot: &'a Snapshot) -> Vec<&'a String> {
         let hop = self.current().map(|it| it.1).filter(|hop| hop.update.version.is_none());
+        let hop = hop.filter(|_| !self.is_release());
         let earlier = hop.and_then(|hop| hop.runs.split_last()).map_or(&[][..], |it| it.1);
         let is_earlier =
             |name: &&String| earlier.iter().any(|it| it.name == **name && !it.is_deleted);
@@ -129,6 +136,7 @@ impl Contract {
         let version = self.request.as_ref().and_then(|it| it.version);
         let version = version.max(last_other.and_then(|run| run.summary.update.version));
         match request.version.zip(version) {
+            _ if request.is_rollback() => false,
             Some((new, old)) if new < old => true,
             // A higher version is a new request, unless it has been run and followed by another.
             Some((new, old)) if new > old && last_other.is_none() => false,

@@ -1,4 +1,5 @@
-//! The one rollout engine. It decides all that is done to update runs, and does none of it.
+//! The one rollout engine. It decides all that is done to update runs and staged runs, and does
+//! none of it.
 //!
 //! [`plan`] turns a configuration into a [`Contract`]. A driver then loops: it shows the contract
 //! a [`Snapshot`] with [`Contract::observe`], asks [`next`] for a [`Step`], takes that step, and
@@ -20,6 +21,7 @@ mod plan;
 mod propose;
 mod record;
 mod recover;
+mod release;
 mod review;
 mod snapshot;
 mod status;
@@ -38,6 +40,7 @@ pub use one_run::{Consent, Scope};
 pub use plan::{Plan, plan};
 pub use record::Record;
 pub use recover::import;
+pub use release::{RUNS_KEPT, Unfit};
 pub use snapshot::{ClusterRead, Fleet, MemberCluster, Snapshot};
 pub use status::{CheckStatus, MemberStatus};
-pub use step::{Difference, Failure, NewRun, Obstacle, Overlap, Probe, Rest, Step};
+pub use step::{Difference, Failure, NewRun, Obstacle, Overlap, Probe, Rest, StagedNotes, Step};

@@ -2,12 +2,12 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::config::{Config, Freeze, Task};
+use super::config::{Config, Freeze};
 use super::contract::{Cause, Contract};
 use super::snapshot::{Fleet, RunRead, Snapshot};
 use super::step::{Difference, Failure, NewRun, Probe, Rest, Step};
 use super::view::View;
-use crate::fleet::run::{Run, State};
+use crate::fleet::run::{Gate, Run, State};
 use crate::fleet::upgrade::{Request, RunName};
 
 /// While a run goes on by itself, members that leave and gates that are added are seen this soon.
@@ -20,7 +20,7 @@ pub fn next(contract: &Contract, config: &Config, snapshot: &Snapshot, now: Time
     if record.is_some_and(|it| matches!(snapshot.read(&it.name), RunRead::Unread)) {
         return Step::Read;
     }
-    if let Some(view) = view.as_ref().filter(|_| config.task != Task::Upgrade) {
+    if let Some(view) = view.as_ref().filter(|_| config.task.is_for_one_run()) {
         return view.next_for_one_run(now);
     }
     // A stop needs nothing but the runs, so that it lands whatever state the fleet is in.
@@ -110,7 +110,12 @@ impl<'a> View<'a> {
     /// Only a fresh snapshot may let a cluster start, drop a member or end an apply.
     fn carry_on(&self, request: &Request, stopping: Option<&String>, now: Timestamp) -> Step {
         let Some(fleet) = &self.snapshot.fleet else { return Step::Read };
-        let step = self.decide(request, fleet, stopping, now);
+        // Until it has stopped, another run of this upgrade may be at work on the same clusters.
+        let stray = stopping.map(|run| Step::Wait(run.clone(), self.config.gives_up_at));
+        let step = match &fleet.placed {
+            Some(placed) => self.decide_release(request, (fleet, placed), stray, now),
+            None => self.decide(request, fleet, stray, now),
+        };
         let is_recent = now.duration_since(fleet.read_at) < FLEET_LIFETIME;
         match step {
             Step::Stop(_) | Step::Skip(..) => step,
@@ -124,7 +129,7 @@ impl<'a> View<'a> {
         &self,
         request: &Request,
         fleet: &Fleet,
-        stopping: Option<&String>,
+        stray: Option<Step>,
         now: Timestamp,
     ) -> Step {
         let state = self.run.map(Run::state);
@@ -138,18 +143,15 @@ impl<'a> View<'a> {
         if !drops.is_empty() {
             return Step::Drop(drops);
         }
-        // Until it has stopped, another run of this upgrade may be at work on the same clusters.
-        let wait_for_stray =
-            || stopping.map(|run| Step::Wait(run.clone(), self.config.gives_up_at));
         match self.run {
             Some(run) if run.state().is_moving() => match self.follow(run, fleet, now) {
-                approval @ Step::Approve(..) => wait_for_stray().unwrap_or(approval),
+                approval @ Step::Approve(..) => stray.unwrap_or(approval),
                 step => step,
             },
             _ if self.record.is_some_and(|it| it.is_deleted) => Step::Done(Rest::Deleted),
             _ => (self.unanswered_halt())
                 .or_else(|| self.nothing_to_start())
-                .or_else(wait_for_stray)
+                .or(stray)
                 .or_else(|| self.on_blocked(fleet))
                 .unwrap_or_else(|| self.set_going(request)),
         }
@@ -186,10 +188,7 @@ impl<'a> View<'a> {
         if !skips.is_empty() {
             return Step::Skip(self.run_name(), skips);
         }
-        let approval = self.approved_gate(run);
-        let approval =
-            approval.map(|(gate, opener)| Step::Approve(self.run_name(), gate.clone(), opener));
-        match approval.or_else(|| self.on_health(run, now)) {
+        match self.open_gate(run, now) {
             None if run.needs_approval() => Step::Done(Rest::AtGate),
             None => self.on_blocked(fleet).unwrap_or_else(|| self.wait()),
             Some(approval @ Step::Approve(..)) => self.on_blocked(fleet).unwrap_or(approval),
@@ -197,8 +196,15 @@ impl<'a> View<'a> {
         }
     }
 
+    /// What to do about an open gate that a block or a health check is for.
+    pub(super) fn open_gate(&self, run: &'a Run, now: Timestamp) -> Option<Step> {
+        let approve =
+            |(gate, opener): (&Gate, _)| Step::Approve(self.run_name(), gate.clone(), opener);
+        self.approved_gate(run).map(approve).or_else(|| self.on_health(run, now))
+    }
+
     /// The end of the apply, if the run has halted and may not go on.
-    fn unanswered_halt(&self) -> Option<Step> {
+    pub(super) fn unanswered_halt(&self) -> Option<Step> {
         let (halt, run) = self.record?.halt.as_ref().zip(self.run)?;
         if !halt.is_failure && !halt.is_answered {
             return Some(Step::Done(Rest::Stopped));
@@ -266,12 +272,17 @@ impl<'a> View<'a> {
             Some((_, skips)) if skips.is_empty() => Step::Start(self.run_name()),
             Some((State::NotStarted, skips)) => Step::Skip(self.run_name(), skips),
             // The service may take no skip in a run that has halted.
-            _ => Step::WriteRun(NewRun {
-                name: self.new_run_name(request),
-                update: self.hop.update.clone(),
-                strategy: self.contract.stages(),
-                withheld: self.held(),
-            }),
+            _ => Step::WriteRun(self.new_run(request)),
+        }
+    }
+
+    pub(super) fn new_run(&self, request: &Request) -> NewRun {
+        NewRun {
+            name: self.new_run_name(request),
+            update: self.hop.update.clone(),
+            strategy: self.contract.stages(),
+            notes: None,
+            withheld: self.held(),
         }
     }
 

@@ -24,10 +24,10 @@ impl Contract {
                 hop.readings.insert(check.clone(), reading.clone());
             }
         }
-        if let Some(fleet) = &snapshot.fleet {
+        if let Some(fleet) = snapshot.fleet.as_ref().filter(|_| !self.is_release()) {
             self.latecomers = self.latecomers_in(fleet);
         }
-        let is_open = self.request.is_some() && self.current().is_some();
+        let is_open = self.request.is_some() && self.current().is_some() && !self.is_release();
         if let Some(fleet) = snapshot.fleet.as_ref().filter(|_| is_open) {
             self.add_gates(fleet, self.current_run().and_then(|it| snapshot.run(&it.name)));
         }
@@ -80,12 +80,14 @@ impl Contract {
                 }
             }
             (Step::WriteRun(new), _) => {
+                let writes =
+                    1 + runs.iter().find(|it| it.name == new.name).map_or(0, |it| it.writes);
                 runs.retain(|it| it.name != new.name);
                 let withheld = new.withheld.clone();
-                runs.push(RunRecord { withheld, added_gates, ..RunRecord::new(&new.name) });
+                runs.push(RunRecord { withheld, added_gates, writes, ..RunRecord::new(&new.name) });
             }
             (Step::RewriteRun(..), Some(record)) => {
-                (record.is_rewritten, record.sent_skips) = (true, BTreeSet::new());
+                (record.writes, record.sent_skips) = (record.writes + 1, BTreeSet::new());
             }
             (Step::Start(name), Some(record)) => {
                 let etag = snapshot.last_seen(name).and_then(Run::etag);
@@ -145,7 +147,10 @@ impl Contract {
             record.halt = None;
         }
 
-        self.count_upgrades(index, run, snapshot);
+        let index_released = self.hops[index].update.snapshot;
+        if index_released.is_none_or(|it| Some(it) == run.update().snapshot) {
+            self.count_upgrades(index, run, snapshot);
+        }
         let is_open = |name: &String| self.members.get(name).is_some_and(|it| it.is_open_in(index));
         let failed = run.members_in(State::Failed).map(|it| it.name.clone());
         let (mut failed, hop) = (Vec::from_iter(failed.filter(is_open)), &mut self.hops[index]);
@@ -154,6 +159,9 @@ impl Contract {
             state => state.has_ended() && !failed.is_empty(),
         };
         hop.note_progress(run);
+        if *run.state() != State::NotStarted {
+            hop.update.snapshot = hop.update.snapshot.or(run.update().snapshot);
+        }
         let Some(record) = hop.runs.last_mut() else { return };
         if *run.state() == State::Stopping {
             record.last_start_before_stop = record.last_start_before_stop.or(run.last_start());
@@ -162,12 +170,14 @@ impl Contract {
         let was_resumed =
             record.last_start_before_stop.take().is_some_and(|it| Some(it) < run.last_start());
         let is_ours = std::mem::take(&mut record.is_stopping_for_us) && !was_resumed;
+        let is_ours = run.staged().map_or(is_ours, |it| it.is_stopped_by_us);
         let mut halt = Halt::of(run);
         if !has_halted {
             record.halt = None;
         } else if record.halt.as_ref().is_none_or(|earlier| !halt.is_still(earlier)) {
             if halt.is_failure && run.members_in(State::Failed).next().is_none() {
-                failed.push(record.name.clone());
+                // Each try of a release is a run of another name.
+                failed.push(run.staged().map_or(&*record.name, |_| "the release").to_owned());
             }
             failed.into_iter().for_each(|name| *hop.failures.entry(name).or_default() += 1);
             halt.is_answered = is_ours && !halt.is_failure;
@@ -210,14 +220,21 @@ impl Contract {
 
     fn is_over(&self, index: usize, config: &Config, snapshot: &Snapshot) -> bool {
         let hop = &self.hops[index];
+        if self.is_release() {
+            // Its last step takes the objects off the members that are no longer picked.
+            let run =
+                hop.runs.last().filter(|it| !it.is_deleted).and_then(|it| snapshot.run(&it.name));
+            return run.is_some_and(|run| run.state().has_ended() && self.is_contract_of(run));
+        }
         if self.members.values().any(|it| it.is_unsettled_in(index)) {
             return false;
         }
-        // The gates after its last cluster, and a person's stop, stand between this hop and the
-        // next, or the next pass.
-        let halt = hop.runs.last().and_then(|it| it.halt.as_ref());
-        let holds_catch_up =
-            config.catches_up && halt.is_some_and(|it| !it.is_failure && !it.is_answered);
+        // The gates after its last cluster, and a person's stop or delete, stand between this hop
+        // and the next, or the next pass.
+        let is_called_off = hop.runs.last().is_some_and(|run| {
+            run.is_deleted || run.halt.as_ref().is_some_and(|it| !it.is_failure && !it.is_answered)
+        });
+        let holds_catch_up = config.catches_up && is_called_off;
         let has_more = holds_catch_up
             || !self.deferred.is_empty()
             || self.members.values().any(|it| it.dropped.is_none() && it.next_hop().is_some());

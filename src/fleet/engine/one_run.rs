@@ -116,7 +116,7 @@ impl<'a> View<'a> {
             };
         };
         match self.config.task {
-            Task::Stop | Task::Upgrade => self.pause(),
+            Task::Stop | Task::Upgrade | Task::Release => self.pause(),
             Task::Skip => self.skip(run).unwrap_or(Step::Done(Rest::Running)),
             _ if *run.state() == State::Stopping => self.wait(),
             Task::Start(goal) => self.start(run, goal).unwrap_or_else(|| self.follow_to(run, goal)),
@@ -183,7 +183,7 @@ impl<'a> View<'a> {
         }
         let held = Scope::of_run(run).members.unwrap_or_default();
         // Once it is written again, the service has the last word on who is where.
-        let due = fleet.assignments(own).filter(|_| self.record.is_some_and(|it| !it.is_rewritten));
+        let due = fleet.assignments(own).filter(|_| self.record.is_some_and(|it| it.writes == 0));
         let due = due.as_ref().unwrap_or(&held);
         let differences = self.differences(run, own, due);
         if !differences.is_empty() {

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use super::config::Config;
+use super::config::{Config, Task};
 use super::contract::Contract;
 use super::finding::{Finding, Refusal};
 use super::next::next;
-use super::snapshot::Snapshot;
+use super::snapshot::{Fleet, Snapshot};
 use super::step::{Rest, Step};
 use crate::fleet::upgrade::{Request, RunName};
 
@@ -24,6 +24,12 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// Whether the apply takes in members, or makes the first run of its request.
+    pub fn sets_out(&self) -> bool {
+        self.is_new
+            || (matches!(self.step, Step::WriteRun(_)) && self.contract.runs().next().is_none())
+    }
+
     /// Whether an apply has something to send, or a change in the contract to keep.
     pub fn is_due(&self) -> bool {
         let drops = self.findings.iter().any(|it| matches!(it, Finding::Dropped(_)));
@@ -58,6 +64,7 @@ pub fn plan(
         latecomers: contract.current().is_none().then(|| contract.latecomers.clone()),
     };
     let moving = contract.current_run().filter(|it| it.is_moving).map(|it| it.name.clone());
+    let needs_run = config.task == Task::Release && contract.needs_run(config, snapshot);
     contract.queued = None;
     contract.observe(config, snapshot);
     contract.refuse_foreign_runs(config, snapshot)?;
@@ -68,9 +75,15 @@ pub fn plan(
     let mut findings = Vec::new();
     let proposed = match (&config.request, moving) {
         (None, _) => Ok(None),
-        (Some(request), _) if contract.request.as_ref() == Some(request) => {
+        (Some(request), _)
+            if contract.request.as_ref() == Some(request)
+                && !contract.is_overtaken(config, snapshot) =>
+        {
             contract.abandon_unrecorded_runs(config, snapshot);
-            contract.carried_on(seen, config, snapshot, &mut findings)
+            match needs_run && !config.is_blind && !config.is_import {
+                true => contract.dealt_anew(has_new_triggers, snapshot, &mut findings),
+                false => contract.carried_on(seen, config, snapshot, &mut findings),
+            }
         }
         (Some(request), Some(run)) if contract.may_queue(request, config, snapshot) => {
             contract.queued = Some(request.clone());
@@ -133,8 +146,9 @@ impl Contract {
     fn refuse_foreign_runs(&self, config: &Config, snapshot: &Snapshot) -> Result<(), Refusal> {
         let stages = snapshot.fleet.as_ref().and_then(|fleet| fleet.strategy.as_ref());
         let runs = self.unrecorded_runs(config, snapshot);
-        let Some((last, stages)) = runs.last().zip(stages).filter(|_| self.request.is_none())
-        else {
+        // A release sees only the runs of its own placement.
+        let may_be_foreign = self.request.is_none() && config.task != Task::Release;
+        let Some((last, stages)) = runs.last().zip(stages).filter(|_| may_be_foreign) else {
             return Ok(());
         };
         let theirs = snapshot.run(&last.summary.name).and_then(|run| run.strategy());
@@ -144,9 +158,13 @@ impl Contract {
         }
     }
 
-    /// Only a pause or going back calls off a run that is under way.
+    /// Only a pause or going back calls off the run of an upgrade. A release gives way to the next,
+    /// which may be what mends it.
     fn may_queue(&self, request: &Request, config: &Config, snapshot: &Snapshot) -> bool {
-        !config.is_paused && !config.is_import && !self.goes_back_to(request, config, snapshot)
+        config.task == Task::Upgrade
+            && !config.is_paused
+            && !config.is_import
+            && !self.goes_back_to(request, config, snapshot)
     }
 
     /// The contract for the same request, if it has more members to take in.
@@ -213,13 +231,21 @@ impl Contract {
             findings.extend(abandoned.into_iter().chain([Finding::Reverted]));
             return Ok(Some(reverted));
         }
-        let Some((fleet, stages)) = known.filter(|_| !config.is_import) else {
+        let is_seen = |fleet: &Fleet| {
+            fleet.placed.is_none() || (fleet.hidden.is_empty() && !snapshot.has_hidden_members())
+        };
+        let Some((fleet, stages)) = known.filter(|it| !config.is_import && is_seen(it.0)) else {
             return Ok(None);
         };
-        self.refuse_to_abandon(config, snapshot)?;
+        // A rollback is what a person's stop waits for.
+        if !request.is_rollback() {
+            self.refuse_to_abandon(config, snapshot)?;
+        }
         let runs = self.unrecorded_runs_of(request, config, snapshot);
         let mut new = self.succeeded_by(request, false, &runs, config, snapshot);
-        if runs.is_empty() {
+        if runs.is_empty() && new.is_release() {
+            new.take_in_picks(request, fleet, snapshot)?;
+        } else if runs.is_empty() {
             let seen = snapshot.baseline.as_ref().and_then(|it| it.strategy.as_ref());
             if seen.is_some_and(|seen| Some(seen) != fleet.baseline().strategy.as_ref()) {
                 return Err(Refusal::StagesMoved(stages.clone()));
@@ -244,7 +270,9 @@ impl Contract {
         let last =
             RunName::parse(&config.name, &self.runs().last().filter(|_| config.is_import)?.name)?;
         let own = RunName::new(&config.name, request, None, 0);
-        if !last.has_request_of(&own) && !last.spells(&request.last_target()) {
+        // The runs of a release have its request in full.
+        let is_spelled = !self.is_release() && last.spells(&request.last_target());
+        if !last.has_request_of(&own) && !is_spelled {
             return None;
         }
         let runs: Vec<_> = self.runs().map(|run| run.name.as_str()).collect();
@@ -266,7 +294,7 @@ impl Contract {
         let record = self.current_run().filter(|it| !it.is_deleted);
         let Some((record, request)) = record.zip(self.request.as_ref()) else { return Ok(()) };
         let is_moving = snapshot.run(&record.name).is_some_and(|run| run.state().is_moving());
-        if is_moving && !config.is_paused {
+        if is_moving && !config.is_paused && !self.is_release() {
             return Err(Refusal::UnderWay(request.last_target()));
         }
         match record.halt.as_ref().is_some_and(|it| !it.is_failure && !it.is_answered) {
@@ -296,7 +324,9 @@ impl Contract {
         let has_failed =
             self.current_run().and_then(|it| it.halt.as_ref()).is_some_and(|it| it.is_failure);
         match &step {
-            Step::Start(_) | Step::WriteRun(_) if has_failed => findings.push(Finding::Retry),
+            Step::Start(_) | Step::WriteRun(_) | Step::Delete(_) if has_failed => {
+                findings.push(Finding::Retry)
+            }
             Step::Done(Rest::Unplanned) if !self.serves(config) || config.request.is_none() => {
                 findings.push(Finding::Blind);
             }

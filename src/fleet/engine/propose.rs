@@ -30,7 +30,10 @@ impl Fleet {
         Baseline {
             members: members.collect(),
             hidden: self.hidden.clone(),
-            strategy: self.strategy.as_ref().map(|it| digest::of(it, 8)),
+            strategy: match &self.placed {
+                Some(placed) => placed.stages.as_ref().map(|it| it.digest.clone()),
+                None => self.strategy.as_ref().map(|it| digest::of(it, 8)),
+            },
         }
     }
 

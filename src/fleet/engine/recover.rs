@@ -18,10 +18,18 @@ pub fn import(config: &Config, snapshot: &Snapshot) -> Option<Contract> {
     let mut runs = none.unrecorded_runs(config, snapshot);
     let OwnRun { summary, name, .. } = runs.last()?;
     let (version, control_plane_only) = (summary.update.version, !summary.update.touches_nodes());
-    let request = Request { version, revision: name.revision(version), control_plane_only };
+    let request = match summary.origin.as_deref() {
+        Some(origin) => origin.request.clone(),
+        None => {
+            Request { version, revision: name.revision(version), control_plane_only, release: None }
+        }
+    };
     let last = name.clone();
     runs.retain(|run| run.name.has_request_of(&last));
-    let names: Vec<_> = runs.iter().map(|run| run.summary.name.as_str()).collect();
+    let names = match request.release {
+        Some(_) => none.unrecorded_runs_of(&request, config, snapshot),
+        None => runs.iter().map(|run| run.summary.name.as_str()).collect(),
+    };
     let mut contract = none.succeeded_by(&request, false, &names, config, snapshot);
     contract.take_over(&names, config, snapshot)?;
     Some(contract)
@@ -60,7 +68,10 @@ impl Contract {
             self.hops.last_mut()?.runs.push(record(name));
         }
         self.strategy = run.strategy().cloned().unwrap_or_default();
-        self.take_members_of(run, &request, config, snapshot);
+        match run.staged() {
+            Some(_) => self.take_picks_of(run, snapshot),
+            None => self.take_members_of(run, &request, config, snapshot),
+        }
         self.observe(config, snapshot);
         for member in self.members.values_mut() {
             member.from.take_if(|_| member.dropped.is_some() || member.done == member.hops.len());

@@ -10,6 +10,7 @@ use super::step::Probe;
 use crate::fleet::Member;
 use crate::fleet::cluster::{Cluster, ClusterId, Offer};
 use crate::fleet::health_check::Reading;
+use crate::fleet::release::Placed;
 use crate::fleet::rollout::{Position, Strategy};
 use crate::fleet::run::{Run, RunSummary};
 use crate::fleet::upgrade::{Blocker, Need, Request};
@@ -52,7 +53,8 @@ pub(super) enum RunRead<'a> {
     Found(&'a Run),
 }
 
-/// A fleet's AKS members. In a plan, they are as that plan leaves them.
+/// A fleet's AKS members, or those that a placement picks. In a plan, they are as that plan leaves
+/// them.
 #[derive(Clone, Debug, Default)]
 pub struct Fleet {
     pub members: Vec<Member>,
@@ -67,6 +69,8 @@ pub struct Fleet {
     /// Whether the same plan or apply makes this fleet, and no other.
     pub is_new: bool,
     pub read_at: Timestamp,
+    /// Only for a release.
+    pub placed: Option<Placed>,
 }
 
 #[derive(Clone, Debug)]
@@ -84,6 +88,8 @@ pub enum ClusterRead {
     Found(Box<Cluster>),
     Gone,
     Unreadable,
+    /// A release does not look at it.
+    Unasked,
 }
 
 impl Snapshot {
@@ -176,7 +182,7 @@ impl MemberCluster {
     pub fn cluster(&self) -> Option<&Cluster> {
         match &self.read {
             ClusterRead::Found(cluster) => Some(cluster),
-            ClusterRead::Gone | ClusterRead::Unreadable => None,
+            _ => None,
         }
     }
 
@@ -185,7 +191,8 @@ impl MemberCluster {
     }
 
     pub(super) fn blocker(&self) -> Option<Blocker> {
-        Blocker::of(self.cluster()).filter(|_| !self.is_gone())
+        let counts = !matches!(self.read, ClusterRead::Gone | ClusterRead::Unasked);
+        Blocker::of(self.cluster()).filter(|_| counts)
     }
 
     pub fn need(&self, request: &Request) -> Need {

@@ -14,7 +14,7 @@ use crate::fleet::cluster::ClusterId;
 use crate::fleet::health_check::Reading;
 use crate::fleet::rollout::{self, Place};
 use crate::fleet::run::{Gate, Gates, State};
-use crate::fleet::upgrade::report::SKIPPED;
+use crate::fleet::upgrade::report::{REMOVED, SKIPPED};
 use crate::fleet::upgrade::{MemberState, Tally};
 
 /// What the request means for one member, and how far that has come.
@@ -40,8 +40,13 @@ pub enum CheckStatus<'a> {
 
 impl Contract {
     /// By member, a line such as `1.32.4 -> 1.33 -> 1.34, stage prod` or `skipped: stopped`.
+    /// That of a release is `v42, stage prod`.
     pub fn changes(&self) -> BTreeMap<&String, String> {
         let line = |it: &Participant| {
+            if let Some(request) = self.request.as_ref().filter(|_| self.is_release()) {
+                let lead = if request.is_rollback() { "back to " } else { "" };
+                return Some(format!("{lead}{}, stage {}", request.last_target(), it.stage()));
+            }
             let versions = it.hops.iter().filter_map(|hop| self.hops.get(*hop)?.update.version);
             let way: String = versions.map(|version| format!(" -> {version}")).collect();
             let lead = if way.is_empty() { "node images on " } else { "" };
@@ -50,12 +55,13 @@ impl Contract {
         let upgraded = self.members.iter().filter_map(|(name, it)| Some((name, line(it)?)));
         let left_out =
             self.left_out.iter().map(|(name, why)| (name, format!("{SKIPPED}{}", why.cause)));
-        upgraded.chain(left_out).collect()
+        let removals = self.removals.iter().map(|name| (name, REMOVED.to_owned()));
+        upgraded.chain(left_out).chain(removals).collect()
     }
 
     /// The members that `changes` shows as upgraded.
     pub fn listed(&self) -> impl Iterator<Item = (&String, &Participant)> {
-        self.members.iter().filter(|(_, it)| it.from.is_some())
+        self.members.iter().filter(|(_, it)| it.from.is_some() || self.is_release())
     }
 
     /// The targets of its hops, in order.
@@ -100,7 +106,7 @@ impl Contract {
                 None => (MemberState::Completed, None),
                 Some(_) if failed.contains(name) => {
                     let message = seat.map(|it| it.message.clone()).filter(|it| !it.is_empty());
-                    (MemberState::Failed, why.or(message))
+                    (MemberState::Failed, why.or(message).or(snapshot.problem(name).cloned()))
                 }
                 Some(_) if why.is_some() => (MemberState::Skipped, why),
                 Some(_) if seat.is_some_and(|it| it.is_upgrading()) => {
@@ -138,7 +144,8 @@ impl Contract {
     /// By stage, for the members that `changes` shows as upgraded.
     pub fn tallies<'a>(&'a self, snapshot: &'a Snapshot) -> BTreeMap<&'a str, Tally> {
         let mut tallies = BTreeMap::<_, Tally>::new();
-        for member in self.member_statuses(snapshot).into_values().filter(|it| it.from.is_some()) {
+        for member in self.member_statuses(snapshot).into_values().filter(|it| !it.hops.is_empty())
+        {
             member
                 .place
                 .into_iter()
@@ -227,10 +234,13 @@ impl Contract {
             sum.checked_div(count)
         };
         let each = mean(false).or_else(|| mean(true))?;
-        let plan = rollout::plan(&snapshot.fleet.as_ref()?.members, &self.strategy.stages);
+        let plan = match self.is_release() {
+            true => self.dealt_stages(),
+            false => rollout::plan(&snapshot.fleet.as_ref()?.members, &self.strategy.stages).stages,
+        };
         let mut total = self.soaks_ahead(config, now);
         for hop in 0..self.hops.len() {
-            for (index, stage) in plan.stages.iter().enumerate() {
+            for (index, stage) in plan.iter().enumerate() {
                 let takes_part = |name: &&String| {
                     let member = self.members.get(*name).filter(|it| it.stage() == stage.name);
                     member.is_some_and(|it| {

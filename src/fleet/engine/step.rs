@@ -7,9 +7,10 @@ use jiff::Timestamp;
 use super::approval::Opener;
 use super::config::HealthCheck;
 use super::contract::{Assignment, Cause};
+use super::release::Unfit;
 use crate::fleet::health_check::{Reading, Window};
 use crate::fleet::rollout::{Position, Strategy};
-use crate::fleet::run::{ClusterUpdate, Gate, NoSuchGate, Run, RunSummary, Skip, State};
+use crate::fleet::run::{ClusterUpdate, Gate, NoSuchGate, Origin, Run, RunSummary, Skip, State};
 use crate::fleet::upgrade::Blocker;
 
 /// Each step names the run that it is for.
@@ -28,6 +29,7 @@ pub enum Step {
     Start(String),
     Approve(String, Gate, Opener),
     Stop(String),
+    Delete(String),
     /// Reads the run again after a pause, which ends no later than the time.
     Wait(String, Option<Timestamp>),
     Done(Rest),
@@ -39,7 +41,18 @@ pub struct NewRun {
     pub name: String,
     pub update: ClusterUpdate,
     pub strategy: Strategy,
+    pub notes: Option<StagedNotes>,
     pub(super) withheld: BTreeSet<String>,
+}
+
+/// What a staged run is written with.
+#[derive(Clone, Debug, PartialEq)]
+pub struct StagedNotes {
+    pub origin: Origin,
+    /// By member, the digest of its cluster's id.
+    pub clusters: BTreeMap<String, String>,
+    /// The last attempt came too soon for the hub, so this one follows a pause.
+    pub is_repeat: bool,
 }
 
 /// What one health check is to look at, for the gate at one position.
@@ -84,6 +97,11 @@ pub enum Failure {
     /// The run is not the one that the plan showed.
     Changed(Vec<Difference>),
     UnreadableStages,
+    /// These members have long not made a release available. Each has the cause, if that is known.
+    Stuck(BTreeMap<String, Option<String>>),
+    Unfit(Unfit),
+    /// No run of the placement can be made, for this reason.
+    Unreleasable(String),
     // The rest are only for a run that something else has written.
     Overlap(Vec<Overlap>),
     Gone,
@@ -117,6 +135,8 @@ pub enum Difference {
     Stages([Strategy; 2]),
     /// The members that the plan did not show where they are.
     Members(BTreeMap<String, Assignment>),
+    /// The same for a staged run, each with what the run does to it.
+    Picks(Vec<String>),
 }
 
 /// Why writing a run again would change more than its members.
@@ -151,7 +171,8 @@ impl Step {
             | Self::Skip(name, _)
             | Self::Start(name)
             | Self::Approve(name, ..)
-            | Self::Stop(name) => Some(name),
+            | Self::Stop(name)
+            | Self::Delete(name) => Some(name),
             Self::Read
             | Self::Measure(_)
             | Self::Drop(_)
@@ -169,6 +190,8 @@ impl Step {
         match self {
             Self::Start(_) => after.has_moved_since(before),
             Self::Stop(_) => !after.state().is_moving(),
+            Self::Delete(_) => false,
+            Self::WriteRun(_) if after.staged().is_some() => true,
             Self::Approve(_, gate, _) => {
                 !after.state().is_moving() || after.open_gates().all(|it| it.id != gate.id)
             }

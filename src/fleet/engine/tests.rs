@@ -50,8 +50,7 @@ fn snapshot(members: &[(&str, &str, u8)]) -> Snapshot {
 }
 
 fn config() -> Config {
-    let request =
-        Request { version: "1.34".parse().ok(), revision: None, control_plane_only: false };
+    let request = Request { version: "1.34".parse().ok(), revision: None, ..Request::default() };
     Config { name: "main".into(), request: Some(request), skips_blocked: true, ..Config::default() }
 }
 

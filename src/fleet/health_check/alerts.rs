@@ -78,7 +78,9 @@ impl Alert {
 
     fn cluster(&self) -> Option<ClusterId> {
         let parts: Vec<_> = self.target.trim_matches('/').split('/').take(8).collect();
-        let is_cluster = parts.get(6).is_some_and(|it| it.eq_ignore_ascii_case("managedClusters"));
+        let is_cluster = parts.get(6).is_some_and(|it| {
+            matches!(&*it.to_lowercase(), "managedclusters" | "connectedclusters")
+        });
         is_cluster.then(|| ClusterId::new(&parts.join("/")))
     }
 

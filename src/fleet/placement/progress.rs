@@ -19,6 +19,8 @@ const ROLLOUT_STARTED: &str = "RolloutStarted";
 const UNTRACKED: &str = "NotAllWorkAreAvailabilityTrackable";
 /// Only its message tells a diff that has failed from one that is under way.
 const DIFF_FAILED: &str = "has failed to report diff";
+/// Under `External`, until every member has the same snapshot.
+const BETWEEN_RELEASES: &str = "RolloutControlledByExternalController";
 const NOT_ITS_TURN: &str = "It waits its turn, until the members before it are available";
 const INVALID_SELECTORS: &str = "InvalidResourceSelectors";
 /// The placement's own conditions have these before their names.
@@ -70,6 +72,11 @@ pub struct Progress {
     pub has_untracked_objects: bool,
     /// Changes whenever the hub notices a change in the selected objects.
     pub resource_index: Option<String>,
+    /// Whether it waits for a staged run to give all members one snapshot. It lists no objects
+    /// then.
+    pub is_between_releases: bool,
+    /// By member, the index of its snapshot, while they have no one in common.
+    member_indexes: BTreeMap<String, u32>,
 }
 
 /// The `status` of a placement of either scope.
@@ -135,6 +142,9 @@ impl Status {
         let refusal = scheduled.filter(|it| it.fails());
         let mut progress = Progress {
             scheduling_problem: refusal.map(|it| one_line(&it.message)),
+            is_between_releases: own
+                .find(ROLLOUT_STARTED)
+                .is_some_and(|it| it.reason == BETWEEN_RELEASES),
             ..Progress::default()
         };
         for member in self.placement_statuses.iter().filter(|it| !it.cluster_name.is_empty()) {
@@ -171,7 +181,17 @@ impl Status {
 impl Progress {
     /// Whether the hub has looked for the objects, and found none.
     pub fn selects_nothing(&self) -> bool {
-        self.state != State::Pending && self.selected_resources.is_empty()
+        self.state != State::Pending
+            && !self.is_between_releases
+            && self.selected_resources.is_empty()
+    }
+
+    /// The index of the snapshot that a member has been given, if it has been given any.
+    pub fn index_on(&self, member: &str) -> Option<u32> {
+        match &self.resource_index {
+            Some(index) => index.parse().ok().filter(|_| self.members.contains_key(member)),
+            None => self.member_indexes.get(member).copied(),
+        }
     }
 
     /// The picked members that have not reached `goal`.
@@ -190,6 +210,8 @@ impl MemberStatus {
             return progress.problems.extend(reason.map(|reason| (name(), reason)));
         }
         let own_index = &self.observed_resource_index;
+        let index = own_index.parse().ok().filter(|_| resource_index.is_empty());
+        progress.member_indexes.extend(index.map(|index| (name(), index)));
         if !own_index.is_empty() && !resource_index.is_empty() && own_index != resource_index {
             return progress.members.extend([(name(), current.reached().min(Goal::Scheduled))]);
         }

@@ -3,6 +3,7 @@
 mod gate;
 mod progress;
 mod skip;
+mod staged;
 mod state;
 mod summary;
 #[cfg(test)]
@@ -21,6 +22,7 @@ use serde_json::Value;
 pub use gate::{Gate, GateAddress, Gates, NoSuchGate};
 pub use progress::Event;
 pub use skip::{Skip, SkipKind, Standing};
+pub use staged::{Origin, Staged, StagedRun};
 pub use state::State;
 pub use summary::RunSummary;
 pub use update::ClusterUpdate;
@@ -37,6 +39,7 @@ pub struct Run {
     strategy: Option<Strategy>,
     strategy_id: Option<String>,
     etag: Option<String>,
+    staged: Option<Box<Staged>>,
 }
 
 /// A status tree whose shape is not the API's.
@@ -48,9 +51,10 @@ pub struct RunError(#[from] serde_json::Error);
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RunMember {
     pub place: Place,
-    /// The service's name for its group, which even a stage with no groups has.
+    /// ARM's name for its group, which even a stage with no groups has. Empty in a staged run.
     pub group: String,
     pub name: String,
+    /// In a staged run, the digest of that id.
     pub cluster_id: String,
     pub state: State,
     pub ended_at: Option<Timestamp>,
@@ -76,9 +80,15 @@ impl Run {
                 .as_str()
                 .filter(|it| !it.is_empty())
                 .map(str::to_owned),
+            staged: None,
             tree,
             strategy,
         })
+    }
+
+    /// `None` for a run of ARM's.
+    pub fn staged(&self) -> Option<&Staged> {
+        self.staged.as_deref()
     }
 
     /// Its own copy of its stages. `None` if this release cannot read them.
@@ -115,6 +125,9 @@ impl Run {
     /// Whether this can be a later snapshot of `earlier`, and not another run under its name.
     /// Whether a resume moves the start time is not known.
     pub fn continues(&self, earlier: &Self) -> bool {
+        if let Some((own, other)) = self.staged().zip(earlier.staged()) {
+            return own.uid == other.uid || *earlier.state() == State::NotStarted;
+        }
         let times = self.started_at().zip(earlier.started_at());
         let has_restarted = earlier.state().is_moving() && times.is_some_and(|(a, b)| a != b);
         let mut opened = earlier.gates.iter().filter(|gate| gate.id.is_some());
@@ -252,13 +265,18 @@ impl RunMember {
     }
 
     fn subject(&self) -> String {
-        format!("member {:?} (stage {:?}, group {:?})", self.name, self.place.stage, self.group)
+        let Self { name, place, group, .. } = self;
+        let group = if group.is_empty() { String::new() } else { format!(", group {group:?}") };
+        format!("member {name:?} (stage {:?}{group})", place.stage)
     }
 }
 
 impl fmt::Display for RunMember {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}, cluster {}", self.subject(), self.cluster_id)?;
+        f.write_str(&self.subject())?;
+        if !self.group.is_empty() {
+            write!(f, ", cluster {}", self.cluster_id)?;
+        }
         write_remark(f, &self.message)
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{ClusterUpdate, Run, RunMember, State};
+use super::{ClusterUpdate, Origin, Run, RunMember, State};
 
 #[derive(Clone, Debug)]
 pub struct RunSummary {
@@ -17,6 +17,8 @@ pub struct RunSummary {
     pub upgraded: (u32, Duration),
     /// The members whose upgrade has begun and not succeeded.
     pub unfinished: BTreeSet<String>,
+    /// For a staged run that a release has written.
+    pub origin: Option<Box<Origin>>,
     /// The members that a started run has yet to finish. `None` if it does not say.
     remaining: Option<BTreeSet<String>>,
 }
@@ -29,6 +31,8 @@ impl RunSummary {
         let remaining = match run.state() {
             State::Other(_) if run.members().is_empty() => None,
             state if *state == State::NotStarted || state.has_ended() => Some(BTreeSet::new()),
+            // Two staged runs of one placement undo each other's work.
+            _ if run.staged().is_some() => None,
             _ => Some(names(|it| !it.state.has_ended())),
         };
         let add = |(count, sum): (u32, Duration), time| (count + 1, sum.saturating_add(time));
@@ -39,6 +43,7 @@ impl RunSummary {
             started_at: run.started_at(),
             upgraded: run.upgrade_times().fold((0, Duration::ZERO), add),
             unfinished: names(|it| it.is_upgrading() || it.state == State::Failed),
+            origin: run.staged().and_then(|it| it.origin.clone()).map(Box::new),
             remaining,
         }
     }

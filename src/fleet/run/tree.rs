@@ -1,4 +1,4 @@
-//! A run's `properties.status`, as ARM writes it.
+//! A run's `properties.status`, as ARM writes it. A staged run is put into the same form.
 
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -112,6 +112,10 @@ impl Run {
 }
 
 impl Member {
+    pub fn new(name: &str, cluster_resource_id: String, status: Status) -> Self {
+        Self { name: name.to_owned(), cluster_resource_id, status, message: None }
+    }
+
     /// The error and the message, of which one often repeats the other.
     pub fn words(&self) -> String {
         let message = self.message.as_deref().unwrap_or_default();
@@ -124,6 +128,15 @@ impl Member {
 }
 
 impl Status {
+    pub fn new(state: State, start: Option<Timestamp>, end: Option<Timestamp>) -> Self {
+        let [start_time, completed_time] = [start, end].map(|it| it.map(|it| it.to_string()));
+        Self { state, start_time, completed_time, error: None }
+    }
+
+    pub fn with_error(self, message: Option<String>) -> Self {
+        Self { error: Some(Error { message, ..Error::default() }), ..self }
+    }
+
     pub fn started_at(&self) -> Option<Timestamp> {
         self.start_time.as_ref()?.parse().ok()
     }

@@ -16,11 +16,18 @@ pub struct ClusterUpdate {
     pub image_selection: Option<String>,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     custom_images: BTreeSet<String>,
+    /// For a staged run, the index of the snapshot that it releases, once that is settled.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub snapshot: Option<u32>,
 }
 
 impl ClusterUpdate {
     pub fn new(kind: &str, version: Option<Version>, image_selection: Option<String>) -> Self {
-        Self { kind: kind.to_owned(), version, image_selection, custom_images: BTreeSet::new() }
+        Self { kind: kind.to_owned(), version, image_selection, ..Self::default() }
+    }
+
+    pub fn of_snapshot(snapshot: Option<u32>) -> Self {
+        Self { kind: "Release".to_owned(), snapshot, ..Self::default() }
     }
 
     /// As a run's `managedClusterUpdate`. No upgrade names images of its own.
@@ -46,6 +53,7 @@ impl ClusterUpdate {
             version: upgrade["kubernetesVersion"].as_str().and_then(|it| it.parse().ok()),
             image_selection: text(&images["type"]),
             custom_images: custom.filter_map(|image| text(&image["version"])).collect(),
+            snapshot: None,
         }
     }
 

@@ -1,4 +1,4 @@
-//! An upgrade as Markdown, for a pull request or a job summary.
+//! An upgrade or a release as Markdown, for a pull request or a job summary.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,11 +10,14 @@ const MOST_MEMBERS: usize = 50;
 
 /// How a line of `changes` begins whose member is left out.
 pub const SKIPPED: &str = "skipped: ";
+/// The line of a member that a release takes the objects off.
+pub const REMOVED: &str = "loses the objects, after the last stage";
 const FAILED: &str = "failed: ";
 
 #[derive(Default)]
 pub struct Report {
     pub name: String,
+    pub is_release: bool,
     pub targets: Vec<String>,
     /// By member, the line that the plan showed.
     pub changes: BTreeMap<String, String>,
@@ -57,9 +60,14 @@ pub struct Member {
 impl Report {
     pub fn markdown(&self) -> String {
         let state = self.progress.as_ref().map_or("Planned", |progress| &progress.state);
-        let mut parts = vec![format!("## Upgrade {}: {}", escaped(&self.name), escaped(state))];
+        let noun = if self.is_release { "Release" } else { "Upgrade" };
+        let mut parts = vec![format!("## {noun} {}: {}", escaped(&self.name), escaped(state))];
         parts.push(match self.targets.is_empty() {
+            true if self.is_release => "Nothing is released.".to_owned(),
             true => "No cluster is upgraded.".to_owned(),
+            false if self.is_release => {
+                format!("It releases {}.", escaped(&self.targets.join(", ")))
+            }
             false => format!("Its runs, in turn: {}.", escaped(&self.targets.join(", "))),
         });
         parts.extend(self.progress.iter().filter_map(|it| it.waiting_for.as_deref()).map(escaped));
@@ -102,7 +110,8 @@ impl Report {
     }
 
     fn attention(&self) -> String {
-        let left_out = self.changes.iter().filter(|(_, line)| line.starts_with(SKIPPED));
+        let left_out =
+            self.changes.iter().filter(|(_, line)| line.starts_with(SKIPPED) || *line == REMOVED);
         let mut reasons: BTreeMap<_, _> =
             left_out.map(|(name, line)| (name, line.clone())).collect();
         if let Some(progress) = &self.progress {

@@ -4,15 +4,34 @@ use serde::{Deserialize, Serialize};
 
 use crate::fleet::Version;
 
-/// One pass over a fleet. Its runs go by hops: a version, or `None` for node images.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// One pass over a fleet. Its runs go by hops: a version, or `None` for node images or a release.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Request {
     pub version: Option<Version>,
     pub revision: Option<String>,
     pub control_plane_only: bool,
+    /// Set if it is for a placement's objects, and not for the clusters themselves.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub release: Option<Release>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Release {
+    pub placement: String,
+    /// Whether it is of the snapshot that its revision had, and not of the objects as they are.
+    pub is_rollback: bool,
 }
 
 impl Request {
+    pub fn of_release(placement: &str, revision: &str, is_rollback: bool) -> Self {
+        let release = Some(Release { placement: placement.to_owned(), is_rollback });
+        Self { revision: Some(revision.to_owned()), release, ..Self::default() }
+    }
+
+    pub fn is_rollback(&self) -> bool {
+        self.release.as_ref().is_some_and(|it| it.is_rollback)
+    }
+
     /// `VERSION`, `VERSION/REVISION` or `REVISION`.
     pub fn target(&self, hop: Option<Version>) -> String {
         let parts = hop.map(|version| version.to_string()).into_iter().chain(self.revision.clone());
@@ -32,12 +51,15 @@ impl Request {
             version: version.parse().ok(),
             revision: revision.map(str::to_owned),
             control_plane_only,
+            release: None,
         })
     }
 
     /// The `type` of its runs' upgrade.
     pub fn kind(&self) -> &'static str {
         match (self.version, self.control_plane_only) {
+            _ if self.is_rollback() => "Rollback",
+            _ if self.release.is_some() => "Release",
             (None, _) => "NodeImageOnly",
             (Some(_), true) => "ControlPlaneOnly",
             (Some(_), false) => "Full",
@@ -46,7 +68,13 @@ impl Request {
 
     /// The form in which two requests are compared.
     pub fn key(&self) -> String {
-        format!("{} {}", self.kind(), self.last_target().to_lowercase())
+        let placement = self.release.as_ref().map(|it| format!("{} ", it.placement));
+        format!(
+            "{}{} {}",
+            placement.unwrap_or_default(),
+            self.kind(),
+            self.last_target().to_lowercase()
+        )
     }
 }
 

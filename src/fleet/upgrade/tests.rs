@@ -12,7 +12,7 @@ fn version(text: &str) -> Version {
 
 fn request(version: &str, revision: &str) -> Request {
     let revision = Some(revision.to_owned()).filter(|it| !it.is_empty());
-    Request { version: version.parse().ok(), revision, control_plane_only: false }
+    Request { version: version.parse().ok(), revision, ..Request::default() }
 }
 
 #[test]

@@ -9,7 +9,7 @@ mod shell;
 
 pub use arm::*;
 pub use hub::{
-    Edit, HubObject, HubType, NAMESPACE, fleet_with_hub, register_on_hub,
+    Address, Edit, HubId, HubObject, HubType, NAMESPACE, fleet_with_hub, register_on_hub,
     warn_of_new_fleet_without_hub,
 };
 pub use shell::{

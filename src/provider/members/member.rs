@@ -28,7 +28,8 @@ impl ArmType for Member {
         Definition {
             name: "member",
             plural: "members",
-            description: "Joins a cluster to a fleet. Destroying the member leaves the cluster running.",
+            description: "Joins a cluster to a fleet. Destroying the member leaves the cluster \
+                     running.",
             resource_type: ids::MEMBER,
             longest_name: 50,
             parent: Parent::Fleet(FLEET_ID),

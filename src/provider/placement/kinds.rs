@@ -1,14 +1,23 @@
-//! The `api_version` and `kind` of a `resource_selector`.
+//! The `api_version` and `kind` of a `resource_selector`, and other forms that the hub's JSON has.
 
 use serde_json::Value as Json;
 
 use crate::plugin::Value;
 use crate::provider::schema::formats::{API_VERSION_TEXT, KIND_NAME};
-use crate::provider::schema::{Attribute, Blocks, Field, Text};
+use crate::provider::schema::{Attribute, Blocks, Codec, Field, Text};
 
 pub const RESOURCE_SELECTOR: Attribute<Blocks> = Attribute::new("resource_selector");
 pub const API_VERSION: Attribute<Text> = Attribute::new("api_version");
 pub const KIND: Attribute<Text> = Attribute::new("kind");
+
+/// The hub takes a number or a percentage, and no number in quotes.
+pub const INT_OR_STRING: Codec = Codec {
+    read: |json| json.as_str().map_or_else(|| json.to_string(), str::to_owned).into(),
+    write: |text| {
+        let text = text.as_str().unwrap_or_default();
+        text.parse::<i64>().map_or_else(|_| text.into(), Json::from)
+    },
+};
 
 /// By group, Kubernetes' own kinds that lie outside namespaces, and those that lie in one.
 const BUILT_IN: [(&str, &str, &str); 10] = [

@@ -16,7 +16,7 @@ use crate::provider::schema::{Attribute, Field, Fields, Text};
 use crate::provider::session::errors::named;
 use crate::provider::session::hub::{NoAccess, connect, within};
 
-const MEMBER_ID: Attribute<Text> = Attribute::new("member_id");
+pub const MEMBER_ID: Attribute<Text> = Attribute::new("member_id");
 const SEPARATOR: &str = "/taints/";
 
 pub struct MemberTaint;
@@ -28,9 +28,9 @@ impl ResourceType for MemberTaint {
     const HAS_IDENTITY: bool = true;
 
     fn description(&self) -> &str {
-        "One taint on a member, which keeps new `PickAll` and `PickN` placements off it unless they \
-         tolerate the taint. ARM has no taints, so this writes to the hub, where the provider's \
-         identity needs a role. The member's other taints are left as they are."
+        "One taint on a member, which keeps new `PickAll` and `PickN` placements off it unless \
+         they tolerate the taint. ARM has no taints, so this writes to the hub, where the \
+         provider's identity needs a role. The member's other taints are left as they are."
     }
 
     fn fields(&self) -> Fields {
@@ -191,7 +191,7 @@ impl Target {
 }
 
 /// `None` if the fleet, its hub or the member is gone, and the taint with it.
-fn unless_gone<T>(outcome: Result<T, NoAccess>) -> Result<Option<T>, NoAccess> {
+pub fn unless_gone<T>(outcome: Result<T, NoAccess>) -> Result<Option<T>, NoAccess> {
     match outcome {
         Err(
             NoAccess::NoFleet(_) | NoAccess::NoHub(_) | NoAccess::Hub(HubError::MissingMember(_)),

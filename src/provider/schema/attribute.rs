@@ -61,6 +61,11 @@ impl<T> Attribute<T> {
         object.get(self.name)
     }
 
+    /// Whether the block has it at all, for code that serves blocks with different fields.
+    pub fn is_declared(self, object: &Value) -> bool {
+        object.entries().any(|(name, _)| name == self.name)
+    }
+
     #[track_caller]
     pub fn set(self, object: &mut Value, value: impl Into<Value>) {
         let name = self.name;

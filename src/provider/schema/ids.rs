@@ -50,8 +50,13 @@ pub fn collection(resource_type: &str) -> &str {
     resource_type.rsplit('/').next().unwrap_or_default()
 }
 
-/// The id of an AKS cluster, with its names in lower case.
+/// The id of a cluster, with its names in lower case.
 pub fn of_cluster(cluster: &ClusterId) -> ResourceId {
     let [subscription, group, name] = cluster.parts().unwrap_or_default();
-    ResourceId::new(subscription, group, AKS_CLUSTER, name)
+    ResourceId::new(
+        subscription,
+        group,
+        if cluster.is_arc() { ARC_CLUSTER } else { AKS_CLUSTER },
+        name,
+    )
 }

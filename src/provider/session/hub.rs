@@ -14,17 +14,23 @@ use super::recent::Recent;
 use super::{Azure, Session, errors};
 use crate::arm::{self, Deadline, ResourceId, Secret, Write};
 use crate::fleet::Member;
-use crate::hub::{APPLICATION_ID, Endpoint, Hub, HubError, HubMember, Kind, Object, TokenSource};
+use crate::hub::runs::{ListedRun, ListedSnapshot};
+use crate::hub::{
+    APPLICATION_ID, Api, Endpoint, Hub, HubError, HubMember, Kind, Object, TokenSource,
+};
 use crate::plugin::Diagnostic;
 
 type RecentList<T> = Recent<Result<Arc<[T]>, NoAccess>>;
+type ByKind<T> = Mutex<HashMap<Kind, Arc<RecentList<T>>>>;
 
 /// What the resources of one plan share of their hubs.
 #[derive(Default)]
 pub(super) struct Hubs {
     connections: Recent<Result<Hub, NoAccess>>,
     members: RecentList<Member>,
-    objects: Mutex<HashMap<Kind, Arc<RecentList<Object>>>>,
+    objects: ByKind<Object>,
+    runs: ByKind<ListedRun>,
+    snapshots: ByKind<ListedSnapshot>,
 }
 
 /// Why the hub gave no answer.
@@ -169,10 +175,44 @@ pub async fn recent_objects(
     fleet: &ResourceId,
     kind: Kind,
 ) -> Result<Arc<[Object]>, NoAccess> {
+    let list = |api: Api| async move { api.list(None).await };
+    recent_list(&session.hubs.objects, session, azure, fleet, kind, list).await
+}
+
+/// The same for staged runs.
+pub async fn recent_runs(
+    session: &Session,
+    azure: &Azure<'_>,
+    fleet: &ResourceId,
+    kind: Kind,
+) -> Result<Arc<[ListedRun]>, NoAccess> {
+    let list = |api: Api| async move { api.list(None).await };
+    recent_list(&session.hubs.runs, session, azure, fleet, kind, list).await
+}
+
+/// The same for the snapshots of placed objects.
+pub async fn recent_snapshots(
+    session: &Session,
+    azure: &Azure<'_>,
+    fleet: &ResourceId,
+    kind: Kind,
+) -> Result<Arc<[ListedSnapshot]>, NoAccess> {
+    let list = |api: Api| async move { api.snapshots(None).await };
+    recent_list(&session.hubs.snapshots, session, azure, fleet, kind, list).await
+}
+
+async fn recent_list<T, F: Future<Output = Result<Vec<T>, HubError>>>(
+    lists: &ByKind<T>,
+    session: &Session,
+    azure: &Azure<'_>,
+    fleet: &ResourceId,
+    kind: Kind,
+    list: impl FnOnce(Api) -> F,
+) -> Result<Arc<[T]>, NoAccess> {
     let read = async {
         let api = within(azure, connect(session, azure, fleet).await?.api(kind, None)).await?;
-        Ok(within(azure, api.list(None)).await?.into())
+        Ok(within(azure, list(api)).await?.into())
     };
-    let recent = Arc::clone(session.hubs.objects.lock().entry(kind).or_default());
+    let recent = Arc::clone(lists.lock().entry(kind).or_default());
     recent.get(fleet, &azure.deadline, Box::pin(read)).await
 }

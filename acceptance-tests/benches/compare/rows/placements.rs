@@ -1,6 +1,6 @@
 //! Placements on a real Kubernetes API server, and `select_members`, at full size.
 
-use acceptance_tests::{Definition, Hub, Report, Script, Value, fleet_id, json};
+use acceptance_tests::{Definition, Hub, Report, Value, fleet_id, json};
 use jiff::{SignedDuration, Timestamp};
 
 use super::Row;
@@ -71,10 +71,15 @@ fn placements(bench: Bench) {
     for object in hub.list(Definition::PLACEMENTS[0]) {
         let name = object["metadata"]["name"].as_str().expect("a name");
         let objects = &[json!({ "version": "v1", "kind": "Namespace", "name": name })];
-        let script = &Script::default();
-        let status =
-            Report { placement: &object, picks: &members, objects, resource_index: 0, script }
-                .status();
+        let picks = &Vec::from_iter(members.iter().map(|it| (it.clone(), Some(0))));
+        let status = Report {
+            placement: &object,
+            picks,
+            objects,
+            latest: Some(0),
+            trouble: &Default::default(),
+        }
+        .status();
         hub.merge(&format!("{collection}/{name}/status"), json!({ "status": status }));
     }
     tf.apply_with(&["-refresh-only"]);

@@ -8,8 +8,9 @@ use acceptance_tests::*;
 fn our_own_say_nothing_that_upstreams_do_not() {
     let Some(_) = reference("kubefleet") else { return };
     let Some(hub) = Hub::borrow() else { return };
-    // The provider reads only the metadata of a work.
-    let kinds = Definition::all().into_iter().filter(|it| *it != Definition::WORK);
+    // The provider reads only the metadata of a work or a snapshot.
+    let is_read = |it: &Definition| *it != Definition::WORK && !Definition::SNAPSHOTS.contains(it);
+    let kinds = Definition::all().into_iter().filter(is_read);
     for definition in kinds.chain([Definition::PLACEMENT_AT_V1]) {
         let file = reference(&Hub::upstream_file(definition)).unwrap();
         let (ours, theirs) = (definition.manifest(), hub.parse_definition(definition, &file));

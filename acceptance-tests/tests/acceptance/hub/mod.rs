@@ -10,6 +10,7 @@ mod overrides;
 mod placements;
 mod proxy;
 mod removals;
+mod staged;
 mod taints;
 mod validation;
 mod waits;

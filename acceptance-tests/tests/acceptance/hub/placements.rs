@@ -223,14 +223,14 @@ fn the_plan_names_who_gains_who_loses_and_who_is_passed_over() {
             "clusterScore": { "affinityScore": score, "priorityScore": 0 },
         });
         let binding = json!({
-            "apiVersion": Definition::BINDING.api_version(), "kind": Definition::BINDING.kind(),
+            "apiVersion": Definition::BINDINGS[0].api_version(), "kind": Definition::BINDINGS[0].kind(),
             "metadata": { "name": member, "labels": { "kubernetes-fleet.io/parent-CRP": "shop" } },
             "spec": {
                 "state": "Bound", "targetCluster": member, "clusterDecision": decision,
                 "resourceSnapshotName": "shop-0", "schedulingPolicySnapshotName": "shop-0",
             },
         });
-        hub.post(&Definition::BINDING.collection(None), binding);
+        hub.post(&Definition::BINDINGS[0].collection(None), binding);
     }
     tf.plan().assert_warning("keep them: b.").but_not("could not be read");
 }

@@ -1,6 +1,7 @@
 //! Where an object is: its fleet, its namespace if it has one, and its name.
 
 use std::fmt;
+use std::marker::PhantomData;
 
 use super::HubType;
 use crate::arm::ResourceId;
@@ -23,11 +24,22 @@ pub struct Address {
     pub name: String,
     pub kind: Kind,
     noun: &'static str,
+    collection: &'static str,
 }
+
+/// The id of an object of type `T`, as an argument.
+pub struct HubId<T>(PhantomData<T>);
 
 impl Address {
     pub fn new<T: HubType>(fleet: ResourceId, namespace: Option<String>, name: String) -> Self {
-        Self { kind: T::KINDS.kind(namespace.as_deref()), fleet, namespace, name, noun: T::NOUN }
+        Self {
+            kind: T::KINDS.kind(namespace.as_deref()),
+            fleet,
+            namespace,
+            name,
+            noun: T::NOUN,
+            collection: T::COLLECTION,
+        }
     }
 
     pub fn fields<T: HubType>() -> [Field; 4] {
@@ -53,7 +65,7 @@ impl Address {
     }
 
     pub fn pattern<T: HubType>() -> String {
-        format!("<fleet id>/{}s/[<namespace>/]<name>", T::NOUN)
+        format!("<fleet id>/{}/[<namespace>/]<name>", T::COLLECTION)
     }
 
     /// The address in a configuration or state, if all of it is known.
@@ -62,14 +74,19 @@ impl Address {
         Some(Self::new::<T>(ids::known(value, FLEET_ID)?, namespace, NAME.known(value)?.to_owned()))
     }
 
+    /// The address in an argument that holds an id, if that is known.
+    pub fn at<T: HubType>(value: &Value, argument: Attribute<Text>) -> Option<Self> {
+        Self::parse::<T>(argument.known(value)?).ok()
+    }
+
     pub fn parse<T: HubType>(id: &str) -> Result<Self, String> {
         let id = id.trim().trim_end_matches('/');
         let end = id.match_indices('/').nth(FLEET_SLASHES).map_or(id.len(), |(at, _)| at);
         let fleet = ArmId([ids::FLEET]).parse(&id[..end])?;
-        let collection = format!("{}s", T::NOUN);
+        let collection = T::COLLECTION;
         let (namespace, name) = match id[end..].splitn(5, '/').collect::<Vec<_>>()[..] {
-            ["", word, name] if word.eq_ignore_ascii_case(&collection) => (None, name),
-            ["", word, namespace, name] if word.eq_ignore_ascii_case(&collection) => {
+            ["", word, name] if word.eq_ignore_ascii_case(collection) => (None, name),
+            ["", word, namespace, name] if word.eq_ignore_ascii_case(collection) => {
                 (Some(NAMESPACE_NAME.clean(namespace)?), name)
             }
             _ => return Err(format!("After the fleet's id must come /{collection}/ and a name.")),
@@ -78,7 +95,12 @@ impl Address {
     }
 
     pub fn id(&self) -> String {
-        format!("{}/{}s/{}", self.fleet, self.noun, self.path())
+        format!("{}/{}/{}", self.fleet, self.collection, self.path())
+    }
+
+    /// The form of its id in which two are compared.
+    pub fn key(&self) -> String {
+        self.id().to_lowercase()
     }
 
     /// The values of [`Address::fields`].
@@ -97,6 +119,28 @@ impl Address {
             Some(namespace) => format!("{namespace}/{}", self.name),
             None => self.name.clone(),
         }
+    }
+}
+
+impl<T> HubId<T> {
+    pub fn new() -> Self {
+        Self(PhantomData)
+    }
+}
+
+impl<T: HubType> Format for HubId<T> {
+    fn rule(&self) -> Option<String> {
+        Some(format!("an id of the form `{}`", Address::pattern::<T>()))
+    }
+
+    fn clean(&self, text: &str) -> Result<String, String> {
+        let why = |why| format!("The id of a {} is {}. {why}", T::NOUN, Address::pattern::<T>());
+        Address::parse::<T>(text).map(|it| it.id()).map_err(why)
+    }
+
+    fn same(&self, one: &str, other: &str) -> bool {
+        let key = |text| Address::parse::<T>(text).ok().map(|it| it.key());
+        key(one).is_some_and(|one| Some(one) == key(other))
     }
 }
 

@@ -49,7 +49,7 @@ impl<T: HubType> ListResource<Session> for FindAll<T> {
     async fn list(&self, session: &Session, config: &Value) -> Result<Vec<Listed>, Diagnostic> {
         let azure = session.azure(Timeout::READ.of(config))?;
         let fleet = ids::required(config, ids::FLEET_ID, ids::FLEET)?;
-        let task = format!("list the {}s of {}", T::NOUN, named(&fleet));
+        let task = format!("list each {} of {}", T::NOUN, named(&fleet));
         let mut found = Vec::new();
         for kind in [T::KINDS.cluster, T::KINDS.namespaced] {
             let objects = match recent_objects(session, &azure, &fleet, kind).await {

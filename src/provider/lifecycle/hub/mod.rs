@@ -10,7 +10,7 @@ mod write;
 
 use serde_json::Value as Json;
 
-pub use address::{NAMESPACE, fleet_with_hub};
+pub use address::{Address, HubId, NAMESPACE, fleet_with_hub};
 pub use edit::Edit;
 pub use object::HubObject;
 
@@ -26,8 +26,10 @@ use crate::provider::session::Session;
 /// The paths of its fields lead into a view of the object. That is the object's own JSON, except
 /// where an argument has another shape, as `api_version` has for a group and a version.
 pub trait HubType: ResourceType + Sized {
-    /// What messages call it. Its resource type and its ids are named from this too.
+    /// What messages call it. Its resource type is named from this too.
     const NOUN: &str;
+    /// What stands for it in ids.
+    const COLLECTION: &str;
     const KINDS: Scoped;
     const LONGEST_NAME: usize;
 
@@ -43,7 +45,7 @@ pub trait HubType: ResourceType + Sized {
 
 /// Serves a type as a resource and a list resource.
 pub fn register_on_hub<T: HubType>(provider: &mut Provider<Session>, hub_type: T) {
-    let name = format!("aksfleet_{}", T::NOUN);
+    let name = format!("aksfleet_{}", T::NOUN.replace(' ', "_"));
     provider.list_resources.add(&name, Box::new(list::FindAll::new(&hub_type)));
     shell::serve(provider, &name, hub_type);
 }

@@ -10,7 +10,7 @@ use super::HubType;
 use super::address::Address;
 use crate::hub::{Api, Hub, HubError, Kind, Object};
 use crate::plugin::{Diagnostic, Value};
-use crate::provider::lifecycle::shell::Call;
+use crate::provider::lifecycle::shell::{Call, ResourcePlan};
 use crate::provider::schema::{Field, Fields, Timeout, ids};
 use crate::provider::session::hub::{NoAccess, connect, recent_objects, within};
 use crate::provider::session::{Azure, Session};
@@ -34,7 +34,7 @@ impl<'a, T: HubType> HubObject<'a, T> {
 
     /// For [`ResourceType::place`](crate::provider::lifecycle::ResourceType::place).
     pub fn place(value: &Value) -> Option<String> {
-        Address::of::<T>(value).map(|address| address.id().to_lowercase())
+        Address::of::<T>(value).map(|address| address.key())
     }
 
     /// What messages call the object of a state.
@@ -53,6 +53,14 @@ impl<'a, T: HubType> HubObject<'a, T> {
     pub fn planned(session: &'a Session, fields: &'a Fields, value: &Value) -> Option<Self> {
         let azure = session.azure(Timeout::READ.of(value)).ok()?;
         Some(Self::at(session, azure, fields, Address::of::<T>(value)?))
+    }
+
+    /// Makes the id of a new object known in its plan, so that a release can find what is planned
+    /// for it.
+    pub fn plan_id<P>(&self, plan: &mut ResourcePlan<'_, P>) {
+        if plan.prior.is_null() {
+            ids::ID.set(&mut plan.planned, self.address.id());
+        }
     }
 
     pub(super) fn at(

@@ -121,12 +121,20 @@ impl<T: HubType> HubObject<'_, T> {
         Ok(live)
     }
 
+    /// Deletes the object, however it has changed.
+    pub async fn delete(&self) -> Result<(), Diagnostic> {
+        while let Some(live) = self.find_to_delete().await?
+            && !self.delete_unchanged(&live).await?
+        {}
+        Ok(())
+    }
+
     /// Deletes `live` and waits for its finalizers. Gives false, after a pause, if the object has
     /// changed since it was read, so that the caller can look at it again.
     pub async fn delete_unchanged(&self, live: &Object) -> Result<bool, Diagnostic> {
         let mut poll = Poll::new();
         let api = self.api().await.map_err(self.failed_to("delete"))?;
-        match within(&self.azure, api.delete(&live.name, &live.resource_version)).await {
+        match within(&self.azure, api.delete(&live.name, Some(&live.resource_version))).await {
             Err(NoAccess::Hub(error)) if error.is_conflict() => {
                 return self
                     .pause(&mut poll)
@@ -222,7 +230,8 @@ impl<T: HubType> HubObject<'_, T> {
         view
     }
 
-    fn spec(&self, value: &Value) -> Json {
+    /// The `spec` that is sent for a state or a plan.
+    pub fn spec(&self, value: &Value) -> Json {
         T::spec(self.view(value)["spec"].take(), self.address.namespace.is_some())
     }
 

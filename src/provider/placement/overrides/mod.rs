@@ -127,11 +127,7 @@ impl ResourceType for Override {
     }
 
     async fn delete(&self, call: &mut Call<'_>, prior: &State<()>) -> Result<(), Diagnostic> {
-        let object = OnHub::of(call, &prior.value)?;
-        while let Some(live) = object.find_to_delete().await?
-            && !object.delete_unchanged(&live).await?
-        {}
-        Ok(())
+        OnHub::of(call, &prior.value)?.delete().await
     }
 
     async fn import(&self, call: &mut Call<'_>, id: &str) -> Result<State<()>, Diagnostic> {

@@ -15,6 +15,7 @@ const CLUSTER_SELECTORS: &str = "clusterResourceSelectors";
 
 impl HubType for Override {
     const NOUN: &str = "override";
+    const COLLECTION: &str = "overrides";
     const KINDS: Scoped = OVERRIDES;
     /// The hub tracks an override by a label that holds its name.
     const LONGEST_NAME: usize = 63;

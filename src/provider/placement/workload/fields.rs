@@ -1,12 +1,10 @@
 //! The arguments and exports of `aksfleet_placement`.
 
-use serde_json::Value as Json;
-
 use super::policy::{self, LARGEST_NUMBER};
-use super::{Private, Workload, selectors};
+use super::{Private, Workload, budget, selectors};
 use crate::plugin::Value;
 use crate::provider::lifecycle::{HubObject, ResourcePlan};
-use crate::provider::placement::kinds::{RESOURCE_SELECTOR, SelectedKind};
+use crate::provider::placement::kinds::{INT_OR_STRING, RESOURCE_SELECTOR, SelectedKind};
 use crate::provider::placement::policy::{
     CLUSTER_NAMES, DELETE_POLICY, PLACEMENT, ROLLOUT_STRATEGY, TYPE,
 };
@@ -15,7 +13,7 @@ use crate::provider::schema::formats::{
     AnyText, COUNT_OR_PERCENTAGE, LABEL_VALUE, OWN_LABEL_KEY, OneOf,
 };
 use crate::provider::schema::{
-    Attribute, Block, BlockDiagnostics, Codec, Field, Fields, Flag, Int, Text, TextMap,
+    Attribute, Block, BlockDiagnostics, Field, Fields, Flag, Int, Text, TextMap,
 };
 
 pub const WAIT_FOR: Attribute<Text> = Attribute::new("wait_for");
@@ -31,15 +29,6 @@ const ROLLING_UPDATE: Attribute<Block> = Attribute::new("rolling_update");
 
 pub const KEEP: &str = "Keep";
 
-/// The hub takes a number or a percentage, and no number in quotes.
-const INT_OR_STRING: Codec = Codec {
-    read: |json| json.as_str().map_or_else(|| json.to_string(), str::to_owned).into(),
-    write: |text| {
-        let text = text.as_str().unwrap_or_default();
-        text.parse::<i64>().map_or_else(|_| text.into(), Json::from)
-    },
-};
-
 pub fn all() -> Fields {
     let arguments = [
         selectors::blocks(),
@@ -47,6 +36,7 @@ pub fn all() -> Fields {
         rolling_update(),
         apply_strategy(),
         report_back_strategy(),
+        budget::field(),
         Field::map(
             "labels",
             OWN_LABEL_KEY,
@@ -105,6 +95,7 @@ pub fn all() -> Fields {
         .rule(check_reporting_scope)
         .rule(selectors::check_all)
         .rule(check_rollout)
+        .rule(budget::check)
 }
 
 fn rolling_update() -> Field {
@@ -280,7 +271,7 @@ fn check_rollout(workload: &Value, report: &mut BlockDiagnostics) {
     if is_external && ROLLING_UPDATE.of(workload).is_set() {
         report.refuse(
             PLACEMENT.then(ROLLOUT_STRATEGY.then(TYPE)),
-            format!("External leaves the pace to a staged update run, so remove {ROLLING_UPDATE}."),
+            format!("External leaves the pace to an aksfleet_release, so remove {ROLLING_UPDATE}."),
         );
     }
 }

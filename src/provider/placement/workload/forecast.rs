@@ -13,6 +13,7 @@ use crate::provider::placement::kinds::RESOURCE_SELECTOR;
 use crate::provider::placement::policy::PLACEMENT;
 use crate::provider::placement::reasons::{clusters, reasons};
 use crate::provider::placement::removals::{MAX_REMOVALS, Removals};
+use crate::provider::placement::siblings::PlannedPicks;
 use crate::provider::schema::Fields;
 use crate::provider::session::errors::some_of;
 use crate::provider::session::hub::{NoAccess, read_members, within};
@@ -167,6 +168,14 @@ impl Change {
             .chain(undetermined)
             .filter(|(name, _)| self.holders.contains(*name))
             .collect()
+    }
+
+    pub fn picks(&self) -> PlannedPicks {
+        let picked: BTreeSet<_> = self.selection.selected.iter().cloned().collect();
+        match self.selection.undetermined.is_empty() && !self.has_estimated_scores {
+            true => PlannedPicks::Become { leaving: &self.holders - &picked, picked },
+            false => PlannedPicks::Unknown,
+        }
     }
 
     pub fn describe(&self) -> Diagnostic {

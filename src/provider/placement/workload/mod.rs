@@ -1,5 +1,6 @@
 //! `aksfleet_placement`.
 
+mod budget;
 mod fields;
 mod forecast;
 pub mod policy;
@@ -17,17 +18,18 @@ use async_trait::async_trait;
 use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 
+use self::budget::DISRUPTION_BUDGET;
 use self::fields::{KEEP, RESOURCE_INDEX, TRIGGERS};
 use self::removal::{RELEASED, Successor};
 use self::wait::{Halt, Wait};
 use super::kinds::RESOURCE_SELECTOR;
-use super::policy::{CLUSTER_NAMES, DELETE_POLICY};
+use super::policy::{CLUSTER_NAMES, DELETE_POLICY, PLACEMENT};
 use super::removals::{LIMIT, MAX_REMOVALS};
-use super::siblings::{PlacementKey, Siblings};
-use crate::fleet::placement::State as Standing;
+use super::siblings::{PlacementKey, PlannedPicks, PlannedPlacement, Siblings};
+use crate::fleet::placement::{Placement, State as Standing};
 use crate::hub::Object;
 use crate::plugin::{Diagnostic, Diagnostics, Failure, Value};
-use crate::provider::lifecycle::{Call, HubObject, ResourcePlan, ResourceType, State};
+use crate::provider::lifecycle::{Call, HubObject, HubType, ResourcePlan, ResourceType, State};
 use crate::provider::schema::{Fields, Timeout};
 use crate::provider::session::Session;
 
@@ -96,6 +98,9 @@ impl ResourceType for Workload {
         if prior.private.keeps && !keeps(call.fields, &value) {
             DELETE_POLICY.set(&mut value, KEEP);
         }
+        if DISRUPTION_BUDGET.of(&prior.value).is_set() {
+            budget::refresh(&object, &mut value).await?;
+        }
         call.warnings.extend(wait::trouble(&object, &live));
         let private = Private {
             keeps: prior.private.keeps,
@@ -127,11 +132,16 @@ impl ResourceType for Workload {
             plan.planned = plan.fields.expecting_write(&plan.planned, false);
         }
         let shown = plan.report.len();
-        let outcome = if is_written { preview::review(plan, &self.0).await } else { Ok(()) };
+        let picks = match is_written {
+            true => preview::review(plan, &self.0).await,
+            false => Ok(PlannedPicks::Kept),
+        };
         if is_second_plan {
             plan.report.truncate(shown);
         }
-        outcome
+        let planned = as_planned(&plan.fields.clean(&plan.planned), picks?);
+        self.0.placements.lock().extend(OnHub::place(&plan.planned).map(|key| (key, planned)));
+        Ok(())
     }
 
     async fn plan_delete(
@@ -167,7 +177,12 @@ impl ResourceType for Workload {
                 object.create(other, planned, &call.import_block(object.address.id())).await?
             }
         };
-        let (mut state, halt) = finish(call, &object, live.clone(), planned, None).await;
+        let (mut state, halt) = match budget::apply(&object, &Value::Null, planned).await {
+            Ok(()) => finish(call, &object, live.clone(), planned, None).await,
+            Err(error) => {
+                (applied(fields, object.applied(&live, planned), true), Some(Halt::Short(error)))
+            }
+        };
         match halt {
             None => Ok(state),
             Some(Halt::Deleted(error)) => Err(error.into()),
@@ -194,12 +209,13 @@ impl ResourceType for Workload {
         planned: &State<Private>,
     ) -> Result<State<Private>, Failure> {
         let (fields, prior, planned) = (call.fields, &prior.value, &planned.value);
+        let object = OnHub::of(call, prior)?;
+        budget::apply(&object, prior, planned).await?;
         // If so, the plan found that the placement's spec stays as it is, and needs no wait.
         let is_local = planned.is_wholly_known();
         if is_local && annotations(prior) == annotations(planned) {
             return Ok(applied(fields, planned.clone(), false));
         }
-        let object = OnHub::of(call, prior)?;
         let live = object.find_as_planned(prior, planned).await?;
         if is_local {
             object.annotate(&object.azure, &live, &annotations(planned)).await?;
@@ -214,7 +230,8 @@ impl ResourceType for Workload {
             fields.changed(prior, planned).iter().any(|it| it.name == RESOURCE_SELECTOR.name);
         let stale_index = RESOURCE_INDEX
             .known(prior)
-            .filter(|_| selects_anew || has_new_triggers(fields, prior, planned));
+            .filter(|_| selects_anew || has_new_triggers(fields, prior, planned))
+            .filter(|_| policy::is_external(PLACEMENT.of(&fields.clean(planned))) != Some(true));
         match finish(call, &object, live, planned, stale_index).await {
             (state, None) => Ok(state),
             (state, Some(Halt::Short(error) | Halt::Deleted(error))) => {
@@ -233,9 +250,27 @@ impl ResourceType for Workload {
     }
 
     async fn import(&self, call: &mut Call<'_>, id: &str) -> Result<State<Private>, Diagnostic> {
-        let value = OnHub::import(call, id).await?;
-        preview::refuse_name_of_managed_namespace(&OnHub::of(call, &value)?).await?;
+        let mut value = OnHub::import(call, id).await?;
+        let object = OnHub::of(call, &value)?;
+        preview::refuse_name_of_managed_namespace(&object).await?;
+        budget::refresh(&object, &mut value).await?;
         Ok(applied(call.fields, value, false))
+    }
+}
+
+/// The policy of a placement on a hub, if this release can read it.
+pub fn policy_of(live: &Object) -> Option<Placement> {
+    let fields = Fields::new([policy::block()]);
+    policy::read(PLACEMENT.of(&fields.clean(&fields.read(&Workload::view(live)))))
+}
+
+/// What a release needs to know of a clean plan.
+fn as_planned(planned: &Value, picks: PlannedPicks) -> PlannedPlacement {
+    match policy::is_external(PLACEMENT.of(planned)).zip(MAX_REMOVALS.of(planned).optional()) {
+        Some((is_external, max_removals)) => PlannedPlacement { is_external, max_removals, picks },
+        None => {
+            PlannedPlacement { is_external: true, max_removals: None, picks: PlannedPicks::Unknown }
+        }
     }
 }
 

@@ -29,9 +29,9 @@ pub const LARGEST_NUMBER: i64 = i32::MAX as i64;
 
 pub fn block() -> Field {
     let rollout_type = policy::rollout_type(
-        "Whether the hub rolls changes out by itself. With `External` it waits for a staged update \
-         run, so an apply waits only until the placement is scheduled. Going back from `External` \
-         needs a new placement.",
+        "Whether the hub rolls changes out by itself. With `External` it waits for an \
+         `aksfleet_release`, so an apply waits only until the placement is scheduled. Going back \
+         from `External` needs a new placement.",
     );
     block_with(PROPERTY_NAME, Fields::new([rollout_type]))
 }

@@ -10,7 +10,7 @@ use crate::provider::lifecycle::{ResourcePlan, warn_of_new_fleet_without_hub};
 use crate::provider::placement::kinds::RESOURCE_SELECTOR;
 use crate::provider::placement::policy::{DELETE_POLICY, PLACEMENT, TYPE};
 use crate::provider::placement::removals::{MAX_REMOVALS, Removals};
-use crate::provider::placement::siblings::{PlacementKey, Siblings};
+use crate::provider::placement::siblings::{PlacementKey, PlannedPicks, Siblings};
 use crate::provider::schema::ids;
 use crate::provider::session::errors::some_of;
 use crate::provider::session::hub::{NoAccess, recent_members};
@@ -18,14 +18,15 @@ use crate::provider::session::hub::{NoAccess, recent_members};
 type Plan<'a> = ResourcePlan<'a, Private>;
 
 /// Reviews a plan that writes the placement. Only `max_removals` makes an unread hub an error.
-pub async fn review(plan: &mut Plan<'_>, siblings: &Siblings) -> Result<(), Diagnostic> {
+pub async fn review(plan: &mut Plan<'_>, siblings: &Siblings) -> Result<PlannedPicks, Diagnostic> {
     warn_of_new_fleet_without_hub(plan, "placement");
     Removals::default().show(&mut plan.planned);
     let object = OnHub::planned(plan.session, plan.fields, &plan.planned);
     if !plan.keeps_object() {
         warn_of_ignored_overrides(plan, object.as_ref(), siblings).await;
     }
-    let Some(object) = object else { return Ok(()) };
+    let Some(object) = object else { return Ok(PlannedPicks::Unknown) };
+    object.plan_id(plan);
     let planned = plan.fields.clean(&plan.planned);
     if !plan.keeps_object() {
         refuse_name_of_managed_namespace(&object).await?;
@@ -47,14 +48,27 @@ pub async fn review(plan: &mut Plan<'_>, siblings: &Siblings) -> Result<(), Diag
         Ok(forecast) => {
             forecast.check_limit(&object, &planned)?;
             forecast.removals.show(&mut plan.planned);
-            plan.report.extend(forecast.change.map(|it| it.describe().at(PLACEMENT.then(TYPE))));
+            if let Some(change) = forecast.change {
+                let mut warning = change.describe().at(PLACEMENT.then(TYPE));
+                if policy::is_external(PLACEMENT.of(&planned)) == Some(true) {
+                    warning = warning.and(
+                        "Its rollout is External, so the members gain and lose the objects only \
+                         with its next release.",
+                    );
+                }
+                plan.report.push(warning);
+                return Ok(change.picks());
+            }
         }
         Err(why) if moves && MAX_REMOVALS.of(&planned).is_known() => {
             return Err(why.prevents(format!("check {MAX_REMOVALS}")));
         }
-        Err(why) => plan.report.extend(object.unchecked(&why)),
+        Err(why) => {
+            plan.report.extend(object.unchecked(&why));
+            return Ok(PlannedPicks::Unknown);
+        }
     }
-    Ok(())
+    Ok(policy::read(PLACEMENT.of(&planned)).map_or(PlannedPicks::Unknown, |_| PlannedPicks::Kept))
 }
 
 /// Azure names the placement of a managed namespace after the namespace. Only one that is known to

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::fields::REPORTING_SCOPE;
-use super::{OnHub, Private, keeps, policy};
+use super::{OnHub, Private, budget, keeps, policy};
 use crate::arm::Poll;
 use crate::fleet::placement::State as Standing;
 use crate::hub::Object;
@@ -150,6 +150,7 @@ pub async fn apply(
             }
         }
         if object.delete_unchanged(&live).await? {
+            budget::apply(object, &prior.value, &Value::Null).await?;
             return wait_for_members(object).await;
         }
     }

@@ -15,6 +15,7 @@ const SELECTORS: &str = "/resourceSelectors";
 
 impl HubType for Workload {
     const NOUN: &str = "placement";
+    const COLLECTION: &str = "placements";
     const KINDS: Scoped = PLACEMENTS;
     const LONGEST_NAME: usize = 63;
 

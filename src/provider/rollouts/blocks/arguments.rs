@@ -147,12 +147,16 @@ pub fn after_approval_fields() -> [Field; 2] {
 
 /// `None` while a part of the address is unknown.
 pub fn gate_address(config: &Value) -> Option<GateAddress> {
-    let position = Position {
-        stage: STAGE.known(config)?.to_owned(),
-        group: GROUP.of(config).parse().optional()?,
-        timing: TIMING.of(config).keyword().known()?,
-    };
-    Some(GateAddress { position, display_name: DISPLAY_NAME.of(config).parse().optional()? })
+    // A hub has no groups, and no names for its gates.
+    let [group, display_name] = [GROUP, DISPLAY_NAME].map(|it| match it.is_declared(config) {
+        true => it.of(config).parse().optional(),
+        false => Some(None),
+    });
+    let (stage, timing) = (STAGE.known(config)?.to_owned(), TIMING.of(config).keyword().known()?);
+    Some(GateAddress {
+        position: Position { stage, group: group?, timing },
+        display_name: display_name?,
+    })
 }
 
 /// For a block that has the [`gate_fields`] and the [`after_approval_fields`].

@@ -34,7 +34,7 @@ pub fn fields() -> [Field; 4] {
 }
 
 pub fn failed_members() -> Field {
-    Field::list(FAILED_MEMBERS, AnyText, "The members whose upgrade failed.").computed()
+    Field::list(FAILED_MEMBERS, AnyText, "The members on which it has failed.").computed()
 }
 
 /// Sets the [`fields`] in a resource's state.

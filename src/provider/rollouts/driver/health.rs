@@ -1,4 +1,4 @@
-//! Reading what opens a gate: the signals of health checks, and the people who have approved.
+//! Reading the signals of the health checks on open gates.
 
 use std::collections::BTreeMap;
 
@@ -9,8 +9,6 @@ use crate::fleet::engine::{Contract, Probe, Snapshot};
 use crate::fleet::health_check::Reading;
 use crate::plugin::Diagnostic;
 use crate::provider::health::{self, Signals};
-use crate::provider::schema::formats::ArmId;
-use crate::provider::schema::{Api, ids};
 use crate::provider::session::Azure;
 
 /// What each health check reads, by its index.
@@ -37,19 +35,4 @@ pub async fn measure(
         snapshot.note_reading(probe, reading);
     }
     Ok(())
-}
-
-/// Only a gate's own resource says who has approved it. One that cannot be read stays unnamed.
-pub async fn name_approvers(azure: &Azure<'_>, contract: &mut Contract, snapshot: &Snapshot) {
-    let client = azure.at_least(Api::of_type(ids::GATE));
-    for hop in &mut contract.hops {
-        let Some(run) = hop.runs.last().and_then(|it| snapshot.last_seen(&it.name)) else {
-            continue;
-        };
-        for (gate, name) in Vec::from_iter(hop.approvals.unnamed(run)) {
-            let Ok(gate) = ArmId([ids::GATE]).parse(gate) else { continue };
-            let body = client.get(&gate, &azure.deadline).await.unwrap_or_default();
-            *name = body["systemData"]["lastModifiedBy"].as_str().map(str::to_owned);
-        }
-    }
 }

@@ -4,7 +4,11 @@ mod executor;
 mod health;
 mod read;
 mod request;
+mod service;
+mod update_runs;
 
 pub use executor::{Executor, Outcome};
-pub use health::{Checks, measure, name_approvers};
-pub use read::{Depth, Reader, Stages, read_run};
+pub use health::{Checks, measure};
+pub use read::{Reader, Stages, read_run};
+pub use service::{Depth, Refusal, Sent, Service};
+pub use update_runs::UpdateRuns;

@@ -1,4 +1,4 @@
-//! Reading a snapshot.
+//! Reading a fleet and its runs from ARM.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,12 +6,13 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde_json::Value as Json;
 
+use super::service::Depth;
 use crate::arm::ResourceId;
 use crate::fleet::cluster::ClusterId;
-use crate::fleet::engine::{ClusterRead, Config, Contract, Fleet, MemberCluster, Snapshot};
+use crate::fleet::engine::{ClusterRead, Fleet, MemberCluster};
 use crate::fleet::rollout::Strategy;
 use crate::fleet::run::Run;
-use crate::fleet::{Labels, Member, Version};
+use crate::fleet::{Labels, Member};
 use crate::plugin::{Diagnostic, Value};
 use crate::provider::rollouts::blocks::stages::{self, STRATEGY_ID};
 use crate::provider::schema::{Maybe, ids};
@@ -20,7 +21,7 @@ use crate::provider::session::errors::{failed_to, named};
 use crate::provider::session::pending::MemberChange;
 use crate::provider::session::roster::Roster;
 use crate::provider::session::versions::Whole;
-use crate::provider::session::{Azure, Session, runs};
+use crate::provider::session::{Azure, Session};
 
 /// Where today's stages come from.
 #[derive(Clone)]
@@ -61,47 +62,7 @@ pub struct Reader<'a> {
     pub is_shared: bool,
 }
 
-/// What a fleet is read with, beside its members.
-#[derive(Clone, Copy, Default)]
-pub struct Depth {
-    /// The changes that this plan makes to its members and its strategy.
-    pub as_planned: bool,
-    pub clusters: bool,
-    /// What AKS offers the clusters that are behind this version.
-    pub offers: Option<Version>,
-}
-
 impl Reader<'_> {
-    /// Lists the runs, and reads those that the contract needs whole.
-    pub async fn runs(
-        &self,
-        contract: &Contract,
-        config: &Config,
-        snapshot: &mut Snapshot,
-    ) -> Result<(), Diagnostic> {
-        let Some(fleet) = &self.fleet else { return Ok(()) };
-        self.list_runs(fleet, snapshot).await?;
-        for name in contract.runs_to_read(config, snapshot) {
-            let id = fleet.child(ids::collection(ids::UPDATE_RUN), &name);
-            let run = read_run(&self.azure, &id).await?;
-            snapshot.update(&name, run.map(|it| it.0), Timestamp::now());
-        }
-        Ok(())
-    }
-
-    pub async fn list_runs(
-        &self,
-        fleet: &ResourceId,
-        snapshot: &mut Snapshot,
-    ) -> Result<(), Diagnostic> {
-        let listed = match self.is_shared && !self.azure.arm.has_written(fleet) {
-            true => self.session.runs(&self.azure, fleet).await,
-            false => runs::list(&self.azure, fleet).await,
-        };
-        snapshot.runs = listed.map_err(failed_to("list the runs of", fleet))?.to_vec();
-        Ok(())
-    }
-
     /// A fleet that does not exist has no members.
     pub async fn fleet(&self, depth: Depth) -> Result<Fleet, Diagnostic> {
         let new_fleet = self.session.rosters.only_new_fleet();

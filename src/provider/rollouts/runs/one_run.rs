@@ -4,7 +4,7 @@ use crate::arm::ResourceId;
 use crate::fleet::engine::{Config, Consent, Contract, Failure, Rest, Scope, Step, Task};
 use crate::fleet::run::{Run, Standing, State};
 use crate::plugin::{Diagnostic, Diagnostics};
-use crate::provider::rollouts::driver::{Depth, Executor, Outcome, Reader, Stages};
+use crate::provider::rollouts::driver::{Depth, Executor, Outcome, Reader, Stages, UpdateRuns};
 use crate::provider::rollouts::words::failure::{IF_DELETED, Subject};
 use crate::provider::rollouts::words::listed;
 use crate::provider::session::errors::{failed_to, named, some_of};
@@ -14,7 +14,7 @@ pub const STOP_HOLDS: &str = "Someone stopped it, and resume_stopped is false. T
                               by hand, or change the triggers of its execution.";
 
 pub struct OneRun<'a> {
-    pub executor: Executor<'a>,
+    pub executor: Executor<'a, UpdateRuns<'a>>,
     pub id: ResourceId,
     /// As it was first read.
     first: Run,
@@ -29,12 +29,12 @@ impl<'a> OneRun<'a> {
         id: &ResourceId,
     ) -> Result<Option<Self>, Diagnostic> {
         let (fleet, stages) = (Some(id.root()), Stages::Inline(None));
-        let mut executor =
-            Executor::new(Reader { session, azure, fleet, stages, is_shared: false }, id.root());
+        let service = UpdateRuns::new(Reader { session, azure, fleet, stages, is_shared: false });
+        let mut executor = Executor::new(service.into(), session, id.root());
         let Some(first) = executor.read_run(&id.name().to_lowercase()).await?.cloned() else {
             return Ok(None);
         };
-        executor.reader.stages = Stages::behind(&first);
+        executor.service.reader.stages = Stages::behind(&first);
         Ok(Some(Self { executor, id: id.clone(), first, warnings: Vec::new() }))
     }
 
@@ -72,7 +72,7 @@ impl<'a> OneRun<'a> {
         let reader = Reader {
             stages: Stages::Inline(None),
             is_shared: as_planned,
-            ..self.executor.reader.clone()
+            ..self.executor.service.reader.clone()
         };
         let rest = reader.session.pending.members_at_rest(&reader.azure.deadline).await;
         rest.map_err(failed_to("read", &self.id))?;

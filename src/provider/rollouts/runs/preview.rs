@@ -135,7 +135,7 @@ pub async fn of_members(
 /// Says that a run which has not started has an older copy of its strategy.
 async fn of_stale_strategy(one: &OneRun<'_>) -> Option<Diagnostic> {
     let copy = one.run().strategy().filter(|_| *one.run().state() == State::NotStarted)?;
-    let strategy = Reader::strategy(&one.executor.reader, true).await.ok()??;
+    let strategy = Reader::strategy(&one.executor.service.reader, true).await.ok()??;
     let gained: Vec<_> =
         strategy.gates_missing_from(copy.each_gate()).into_iter().map(|it| it.0).collect();
     if !gained.is_empty() {

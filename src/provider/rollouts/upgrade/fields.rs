@@ -1,52 +1,23 @@
 //! The fields of `aksfleet_upgrade`.
 
-use super::blocks::{self, TARGET};
-use super::details;
 use crate::plugin::Value;
-use crate::provider::rollouts::blocks::arguments::{self, TRIGGERS};
+use crate::provider::rollouts::blocks::arguments;
 use crate::provider::rollouts::blocks::cluster_update::VERSION;
-use crate::provider::rollouts::blocks::progress::{self, PENDING_GATES, SKIPPED_MEMBERS, TYPE};
-use crate::provider::rollouts::blocks::run_status::STATE;
-use crate::provider::rollouts::blocks::scope::GUARANTEE;
+use crate::provider::rollouts::blocks::progress::{SKIPPED_MEMBERS, TYPE};
 use crate::provider::rollouts::blocks::stages;
-use crate::provider::schema::formats::{AnyText, ArmId, KUBERNETES_VERSION, Name, OneOf, Parsed};
+use crate::provider::rollouts::rollout::blocks;
+use crate::provider::rollouts::rollout::fields::{self, REVISION, REVISION_TEXT};
+use crate::provider::schema::formats::{AnyText, ArmId, KUBERNETES_VERSION, Name, OneOf};
 use crate::provider::schema::ids::{self, FLEET_ID, ID, NAME};
 use crate::provider::schema::{
-    Attribute, Block, BlockDiagnostics, Blocks, DURATION, Field, Fields, Flag, Int, Text, TextMap,
-    Texts,
+    Attribute, Block, BlockDiagnostics, Field, Fields, Flag, Text, Texts,
 };
 
-pub const REVISION: Attribute<Text> = Attribute::new("revision");
 pub const CONTROL_PLANE_ONLY: Attribute<Flag> = Attribute::new("control_plane_only");
-pub const PAUSED: Attribute<Flag> = Attribute::new("paused");
 pub const IMAGES: Attribute<Block> = Attribute::new("node_image_selection");
 pub const ON_BLOCKED: Attribute<Text> = Attribute::new("on_blocked");
-pub const MAX_WAIT: Attribute<Text> = Attribute::new("max_wait");
-pub const MAX_RETRIES: Attribute<Int> = Attribute::new("max_retries");
 pub const CATCH_UP: Attribute<Flag> = Attribute::new("catch_up");
-
-pub const CHANGES: Attribute<TextMap> = Attribute::new("changes");
-pub const TARGETS: Attribute<Texts> = Attribute::new("targets");
-pub const STAGES: Attribute<Blocks> = Attribute::new("stages");
-pub const GATES: Attribute<Blocks> = Attribute::new("gates");
-pub const CLUSTERS: Attribute<Int> = Attribute::new("clusters");
-pub const STAGE_PROGRESS: Attribute<TextMap> = Attribute::new("stage_progress");
-pub const SCOPE: Attribute<Text> = Attribute::new("scope");
-pub const WAITING_FOR: Attribute<Text> = Attribute::new("waiting_for");
-pub const BEHIND_MEMBERS: Attribute<Texts> = Attribute::new("behind_members");
 pub const RUN_IDS: Attribute<Texts> = Attribute::new("update_run_ids");
-
-pub const COLLECTION: &str = "upgrades";
-
-const REVISION_TEXT: Parsed = Parsed {
-    rule: "1 to 64 characters on one line",
-    clean: |text| {
-        let fits = (1..=64).contains(&text.trim().chars().count())
-            && !text.trim().contains(char::is_control);
-        let why = "A revision has 1 to 64 characters on one line, such as \"2026-12\".";
-        fits.then(|| text.trim().to_owned()).ok_or_else(|| why.to_owned())
-    },
-};
 
 pub fn all() -> Fields {
     Fields::new([
@@ -85,34 +56,13 @@ pub fn all() -> Fields {
              no new `revision`. It goes through the same gates, and needs their approvals afresh.",
         )
         .default(false),
-        Field::flag(
-            PAUSED,
-            "Stops the run, and lets the clusters in mid-upgrade finish. With `false` it goes on.",
-        )
-        .default(false),
-        Field::text(
-            MAX_WAIT,
-            DURATION,
-            "How long an apply follows the runs. It then succeeds, and the run goes on. Without \
-             this it follows them until a person is needed, or `timeouts` ends it with an error.",
-        ),
-        Field::int(
-            MAX_RETRIES,
-            0..=100,
-            "How many times later applies try a cluster again whose upgrade has failed. After that \
-             each apply fails, until a `skip`, `paused` or `triggers` answers.",
-        )
-        .default(2),
-        Field::map(
-            TRIGGERS,
-            AnyText,
-            AnyText,
-            "A change here lifts a stop that a person has made, and gives failed clusters new \
-             retries.",
-        ),
     ])
+    .and(fields::controls(
+        "How many times later applies try a cluster again whose upgrade has failed. After that \
+         each apply fails, until a `skip`, `paused` or `triggers` answers.",
+    ))
     .and(run_definition())
-    .and(blocks::all())
+    .and(blocks::of_upgrade())
     .and(computed())
     .rule(stages::check_names)
     .rule(stages::check_one_source)
@@ -142,65 +92,17 @@ fn run_definition() -> [Field; 3] {
 }
 
 fn computed() -> impl Iterator<Item = Field> {
-    let [_, place @ ..] = progress::gate_fields();
-    let stage = [
-        Field::output(NAME, "The stage's name."),
-        Field::count(CLUSTERS, "How many clusters the request upgrades in it."),
-        Field::blocks(GATES, "Its gates, and its groups'.", place),
-    ];
-    let pending =
-        Fields::new(progress::gate_fields()).and([Field::output(TARGET, "The target of its run.")]);
-    let of_request = [
-        Field::output(ID, "`<fleet id>/upgrades/<name>`, which is also the id to import."),
-        Field::map(
-            CHANGES,
-            AnyText,
-            AnyText,
-            "What the last request set out to do to each member, such as `1.32.4 -> 1.33 -> 1.34, \
-             stage prod` or `skipped: stopped`. A member that needed nothing is not listed.",
-        ),
-        Field::list(TARGETS, AnyText, "The targets of its hops, in order."),
-        Field::blocks(STAGES, "The stages of the last request, in order.", stage),
-        Field::output(
-            SCOPE,
-            format!(
-                "A digest of what the last request may do: its clusters, their places and hops, \
-                 and its stages. {GUARANTEE}"
-            ),
-        ),
-    ];
-    let of_progress = [
-        Field::output(
-            STATE,
-            "`Running`, `Waiting` (for a person), `Queued` (behind another run), `Frozen`, \
-             `Paused`, `Stopped` (by a person), `Failed` or `Completed`.",
-        ),
-        Field::output(
-            WAITING_FOR,
-            "One sentence on the gate, soak, window, run or clusters that it waits for.",
-        ),
-        Field::blocks(PENDING_GATES, "The gates that the run is waiting at.", pending),
-        Field::map(
-            STAGE_PROGRESS,
-            AnyText,
-            AnyText,
-            "By stage, how far it has come, such as `3 upgraded, 1 failed`.",
-        ),
-        progress::failed_members(),
+    let id = Field::output(ID, "`<fleet id>/upgrades/<name>`, which is also the id to import.");
+    let shared = fields::exports(
+        "What the last request set out to do to each member, such as `1.32.4 -> 1.33 -> 1.34, \
+         stage prod` or `skipped: stopped`. A member that needed nothing is not listed.",
+        "Every AKS member that is not known to be at the version, for whatever reason.",
+    );
+    let own = [
         Field::list(SKIPPED_MEMBERS, AnyText, "The members that the plan or a run has left out."),
-        Field::list(
-            BEHIND_MEMBERS,
-            AnyText,
-            "Every AKS member that is not known to be at the version, for whatever reason.",
-        ),
         Field::list(RUN_IDS, AnyText, "The runs that it has started for this request."),
     ];
-    of_request
-        .into_iter()
-        .map(Field::stable)
-        .chain(of_progress)
-        .chain(details::fields())
-        .map(Field::computed)
+    [id.stable()].into_iter().chain(shared).chain(own.map(Field::computed))
 }
 
 fn check_request(config: &Value, report: &mut BlockDiagnostics) {
@@ -219,10 +121,6 @@ fn check_request(config: &Value, report: &mut BlockDiagnostics) {
             format!("With {CONTROL_PLANE_ONLY}, no node gets an image. Remove this block."),
         );
     }
-}
-
-pub fn id(value: &Value) -> Option<String> {
-    Some(format!("{}/{COLLECTION}/{}", ids::known(value, FLEET_ID)?, NAME.known(value)?))
 }
 
 /// A run shows a copy of its strategy beside that strategy's id, and a block may have only one.

@@ -1,25 +1,109 @@
 //! `aksfleet_upgrade`: says which version a fleet is to run, and makes the runs that get there.
 
-mod apply;
-mod blocks;
 mod config;
-mod details;
-mod exports;
 mod fields;
+mod import;
 mod legacy;
-mod plan;
 mod preflight;
-mod private;
-mod refresh;
-mod report;
-mod resource;
-mod words;
 
-use crate::plugin::Provider;
-use crate::provider::lifecycle;
-use crate::provider::session::Session;
+use async_trait::async_trait;
 
-pub fn register(provider: &mut Provider<Session>) {
-    lifecycle::serve(provider, "aksfleet_upgrade", resource::Upgrade::default());
-    provider.functions.add("upgrade_report", Box::new(report::UpgradeReport));
+use self::fields::RUN_IDS;
+use self::preflight::Preflight;
+use super::blocks::progress::SKIPPED_MEMBERS;
+use super::blocks::stages::STRATEGY_ID;
+use super::driver::{Reader, Service, Stages, UpdateRuns};
+use super::rollout::exports::Status;
+use super::rollout::private::Private;
+use super::rollout::{Context, Plan, Rollout};
+use crate::arm::ResourceId;
+use crate::fleet::engine::{self, Config, Contract, Snapshot};
+use crate::plugin::{Diagnostic, Value};
+use crate::provider::lifecycle::{Call, State, StateUpgrade};
+use crate::provider::schema::ids::{self, FLEET_ID};
+use crate::provider::schema::{Attribute, Fields, Text};
+
+pub struct Upgrade;
+
+fn reader(Context { session, azure, value, is_shared }: Context<'_>) -> Reader<'_> {
+    Reader {
+        session,
+        azure,
+        fleet: ids::known(value, FLEET_ID),
+        stages: Stages::of(value),
+        is_shared,
+    }
+}
+
+#[async_trait]
+impl Rollout for Upgrade {
+    const NOUN: &str = "upgrade";
+    const DESCRIPTION: &str = "Says which version a fleet is to run, and makes, starts and follows \
+        the update runs that get there. The plan shows each cluster's way. Only a change to \
+        `kubernetes_version`, `revision` or `control_plane_only` asks for an upgrade. Going back \
+        to an earlier value, or destroying the resource, stops the run that is under way.";
+    const PARENT: Attribute<Text> = FLEET_ID;
+    const STRATEGY: Attribute<Text> = STRATEGY_ID;
+    const STATE_UPGRADES: &[StateUpgrade] = &[legacy::upgrade_state];
+
+    type Preflight = Preflight;
+
+    fn fields() -> Fields {
+        fields::all()
+    }
+
+    fn parent(value: &Value) -> Option<(String, ResourceId)> {
+        ids::known(value, FLEET_ID).map(|fleet| (fleet.to_string(), fleet))
+    }
+
+    fn config(value: &Value) -> Config {
+        config::read(value)
+    }
+
+    fn service<'a>(&'a self, context: Context<'a>) -> Box<dyn Service<'a> + 'a> {
+        Box::new(UpdateRuns::new(reader(context)))
+    }
+
+    fn writes_strategy(&self, plan: &Plan<'_>) -> bool {
+        let id = ids::known(&plan.planned, STRATEGY_ID);
+        id.is_some_and(|id| plan.session.pending.strategy(Some(&id.root()), Some(&id)).is_some())
+    }
+
+    async fn preflight(
+        &self,
+        context: Context<'_>,
+        (earlier, config): (&Contract, &Config),
+        is_new: bool,
+        snapshot: &mut Snapshot,
+    ) -> Result<Preflight, Diagnostic> {
+        let reader = reader(context);
+        reader.absent_strategy(snapshot.fleet.as_ref()).filter(|_| is_new).map_or(Ok(()), Err)?;
+        let Some(request) = config.request.as_ref().filter(|_| is_new) else {
+            return Ok(Preflight::default());
+        };
+        Preflight::run(&reader.azure, reader.fleet.as_ref(), request, earlier, snapshot).await
+    }
+
+    fn review(plan: &mut Plan<'_>, planned: &engine::Plan, snapshot: &Snapshot, found: Preflight) {
+        if let Some(fleet) = ids::known(&plan.planned, FLEET_ID).filter(|_| planned.sets_out()) {
+            plan.session.pending.note_placed(&fleet, planned.contract.members.keys().cloned());
+            plan.session.pending.note_start(None);
+        }
+        if let Some(fleet) = snapshot.fleet.as_ref().filter(|_| planned.is_new) {
+            plan.report.extend(found.warnings(&planned.contract, fleet));
+        }
+    }
+
+    fn export(value: &mut Value, Status { contract, .. }: &Status<'_>) {
+        let fleet = ids::known(value, FLEET_ID);
+        let started = contract.runs().filter(|run| run.has_started).filter_map(|run| {
+            Some(fleet.as_ref()?.child(ids::collection(ids::UPDATE_RUN), &run.name).to_string())
+        });
+        RUN_IDS.set(value, Value::list(started));
+        SKIPPED_MEMBERS.set(value, Value::list(contract.skipped().into_keys().map(String::as_str)));
+    }
+
+    async fn import(&self, call: &Call<'_>, id: &str) -> Result<State<Private>, Diagnostic> {
+        import::import(call, id).await
+    }
 }

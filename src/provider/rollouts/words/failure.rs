@@ -1,6 +1,7 @@
 //! Why a run cannot go on, and what to do about it.
 
 use super::lists::{by_cause, listed};
+use super::release;
 use crate::fleet::engine::{Difference, Failure, Obstacle, Overlap};
 use crate::fleet::run::{NoSuchGate, Run, State};
 use crate::fleet::spelling::quoted;
@@ -22,7 +23,7 @@ pub struct Subject<'a> {
     /// Such as `The update run "a"`.
     pub name: String,
     pub run: Option<&'a Run>,
-    /// Its target, if an `aksfleet_upgrade` has written it.
+    /// Its target, if an upgrade or a release has written it.
     pub target: Option<&'a str>,
 }
 
@@ -46,7 +47,17 @@ impl Subject<'_> {
             }
             None => "add a skip block for the member".to_owned(),
         };
+        let is_staged = self.run.is_some_and(|run| run.staged().is_some());
         let (predicate, detail) = match failure {
+            Failure::Stuck(members) => ("is stuck", release::stuck(members)),
+            Failure::Unfit(why) => return release::unfit(why),
+            Failure::Unreleasable(why) => ("cannot be made", why.clone()),
+            Failure::Halted(_) if is_staged => {
+                ("failed", format!("{}\n\n{}", failed(), release::TRIED_AGAIN))
+            }
+            Failure::RetriesUsed(_) if is_staged => {
+                ("has failed too often", format!("{}\n\n{}", failed(), release::RETRIES_USED))
+            }
             Failure::Halted(State::Stopped) => ("was stopped", STOPPED.to_owned()),
             Failure::Halted(State::NotStarted) => ("has not started", NOT_STARTED.to_owned()),
             Failure::Halted(State::Failed) => (
@@ -98,7 +109,7 @@ impl Subject<'_> {
             Failure::Unhealthy(checks) => (
                 "is held by a health check",
                 format!(
-                    "{}\n\nNo cluster behind that gate is upgraded. Mend the cause: an apply \
+                    "{}\n\nNo cluster behind that gate is touched. Mend the cause: an apply \
                      opens the gate once the clusters have been healthy for the whole soak. To go \
                      on without the check, add an approve block with target = {}.",
                     listed(
@@ -110,6 +121,7 @@ impl Subject<'_> {
             Failure::Overlap(runs) => ("would overlap another run", overlap(runs)),
             Failure::Changed(differences) => {
                 let advice = match self.target {
+                    _ if is_staged => "It was not started. Plan again to see the hub as it is.",
                     Some(_) => {
                         "It is not as the upgrade wrote it, so nothing was started or approved. \
                          Delete that run, and apply again."
@@ -247,6 +259,12 @@ fn difference(difference: &Difference) -> String {
     let (what, [planned, now]) = match difference {
         Difference::Update(both) => ("upgrade", both.each_ref().map(ToString::to_string)),
         Difference::Stages(both) => ("stages", both.each_ref().map(|it| it.outline().join(" > "))),
+        Difference::Picks(members) => {
+            return format!(
+                "The hub has these in it, which the plan did not show: {}.",
+                some_of(members)
+            );
+        }
         Difference::Members(members) => {
             let members = members.iter().map(|(name, it)| format!("{name} ({})", scope::line(it)));
             return format!(

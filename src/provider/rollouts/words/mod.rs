@@ -2,5 +2,6 @@
 
 pub mod failure;
 mod lists;
+pub mod release;
 
 pub use lists::{by_cause, listed};
