@@ -86,3 +86,16 @@ impl Evictions {
         format!("drain-{}.{placement}", self.member)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Eviction;
+    use crate::fleet::testing::real_status;
+
+    #[test]
+    fn reads_the_verdicts_that_the_real_controllers_wrote() {
+        let verdict = |name| serde_json::from_value::<Eviction>(real_status(name)).unwrap().verdict;
+        assert_eq!(verdict("eviction_executed"), Some(Ok(())));
+        assert!(verdict("eviction_blocked").unwrap().unwrap_err().contains("DisruptionBudget"));
+    }
+}

@@ -13,6 +13,9 @@ const FLEET_PATH: &str = "resourceGroups/rg-platform/providers/Microsoft.Contain
 const ON_HUB: [&str; 5] =
     ["member_taint", "placement", "override", "hub_members", "hub_credentials"];
 
+/// They run on a hub too, and the drain would move the other examples' placement.
+const STAGED: [&str; 3] = ["placement_strategy", "release", "member_drain"];
+
 /// The resources that do what the actions do.
 const DRIVE_THE_RUN: [&str; 2] = ["update_run_execution", "gate_approval"];
 
@@ -34,7 +37,7 @@ fn the_upgrade_completes_reports_and_is_imported() {
 #[test]
 fn the_fleet_is_built_read_imported_queried_and_destroyed() {
     let Some((emulator, tf)) = on_emulator("") else { return };
-    let needs_no_hub = |name: &str| !ON_HUB.contains(&name) && !UPGRADE.contains(&name);
+    let needs_no_hub = |name: &str| ![&ON_HUB[..], &STAGED, &UPGRADE].concat().contains(&name);
     let resources = add(with_provider(&tf), "resources", "resource.tf", needs_no_hub);
     let functions = add(&tf, "functions", "function.tf", needs_no_hub);
     let output = tf.apply();
@@ -90,13 +93,37 @@ fn the_hub_is_written_and_read() {
 }
 
 #[test]
+fn the_release_completes_and_is_imported_and_a_member_is_drained() {
+    let Some(hub) = Hub::borrow() else { return };
+    let Some((_emulator, tf)) = on_emulator(&hub.scenario(Hub::ADMIN_TOKEN)) else { return };
+    for (member, env) in [("staging", "staging"), ("prod-dublin", "prod"), ("prod-iowa", "prod")] {
+        hub.create_member(member, json!({ "metadata": { "labels": { "env": env } } }));
+    }
+    hub.ensure_namespace("store");
+    let controllers = hub.run_controllers();
+    let placed = || Vec::from_iter(controllers.script().placed["store"].keys().cloned());
+    add(with_provider(&tf), "resources", "resource.tf", |name| ["fleet", "member"].contains(&name));
+    tf.apply();
+    let resources = add(&tf, "resources", "resource.tf", |name| STAGED[..2].contains(&name));
+    tf.apply();
+    assert_eq!(placed(), ["prod-dublin", "prod-iowa", "staging"]);
+    if !is_tofu() {
+        assert_queries_find_their_resources(&tf, |name| STAGED.contains(&name));
+    }
+    assert_imports(&tf, &resources);
+    add(&tf, "resources", "resource.tf", |name| name == "member_drain");
+    tf.apply();
+    assert_eq!(placed(), ["prod-dublin", "staging"]);
+}
+
+#[test]
 fn the_actions_take_a_run_to_its_end() {
     if is_tofu() {
         return;
     }
     let Some((emulator, tf)) = on_emulator("") else { return };
     add(with_provider(&tf), "resources", "resource.tf", |name| {
-        ![&ON_HUB[..], &DRIVE_THE_RUN, &UPGRADE].concat().contains(&name)
+        ![&ON_HUB[..], &STAGED, &DRIVE_THE_RUN, &UPGRADE].concat().contains(&name)
     });
     let mut actions = add(&tf, "actions", "action.tf", |_| true);
     let examples = actions.clone();

@@ -78,7 +78,7 @@ fn a_query_adopts_a_whole_fleet() {
     });
     let mut listed = names("list_resource_schemas");
     // The tests of the hub query these.
-    listed.retain(|name| !["aksfleet_placement", "aksfleet_override"].contains(&name.as_str()));
+    listed.retain(|name| !name.starts_with("aksfleet_placement") && *name != "aksfleet_override");
     assert_eq!(listed, arm_types);
     assert!(names("resource_identity_schemas").is_superset(&arm_types));
     assert_eq!(objects.iter().map(|(kind, _)| kind).collect::<BTreeSet<_>>(), arm_types);

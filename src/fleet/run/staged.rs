@@ -276,3 +276,36 @@ fn holds(conditions: &[Condition], kind: &str) -> bool {
 fn time_of(conditions: &[Condition], kind: &str) -> Option<Timestamp> {
     Condition::find(conditions, kind)?.last_transition_time
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fleet::testing::real_status;
+
+    #[test]
+    fn reads_the_runs_that_the_real_controllers_wrote() {
+        use State::{Completed, Failed, NotStarted, Pending, Stopped};
+        for (name, state, members, removals) in [
+            ("run_at_gate", Pending, &[Completed, NotStarted, NotStarted][..], ""),
+            ("run_completed", Completed, &[Completed, Completed, Completed], ""),
+            ("run_stuck", State::Running, &[Failed, NotStarted, NotStarted], ""),
+            ("run_stopped", Stopped, &[Completed, NotStarted, NotStarted], ""),
+            ("run_failed", Failed, &[Completed, NotStarted], ""),
+            ("run_with_removal", Completed, &[Completed, Completed], "c"),
+        ] {
+            let run = Run::from(serde_json::from_value::<StagedRun>(real_status(name)).unwrap());
+            assert_eq!(*run.state(), state, "{name}");
+            assert_eq!(
+                Vec::from_iter(run.members().iter().map(|it| it.state.clone())),
+                members,
+                "{name}"
+            );
+            assert_eq!(
+                String::from_iter(run.staged().unwrap().removals.clone()),
+                removals,
+                "{name}"
+            );
+            assert!(run.strategy().is_some() && run.update().snapshot.is_some(), "{name}");
+        }
+    }
+}

@@ -61,6 +61,7 @@ fn report(text: &str) -> Report {
         approvals: vec![["1.33", "before prod", "noon", text].map(Into::into)],
     };
     Report {
+        is_release: false,
         name: "main".into(),
         targets: vec![format!("1.34/{text}")],
         changes: changes.map(|(name, line)| (name.to_owned(), line.to_owned())).into(),

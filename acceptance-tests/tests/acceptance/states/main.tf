@@ -305,3 +305,66 @@ resource "aksfleet_upgrade" "test" {
 
   depends_on = [aksfleet_gate_approval.test]
 }
+
+resource "aksfleet_placement_strategy" "test" {
+  name                        = "rings"
+  kubernetes_fleet_manager_id = aksfleet_fleet.test.id
+  namespace                   = "shop"
+
+  stage {
+    name                        = "first"
+    max_concurrency             = "50%"
+    after_stage_wait_in_seconds = 1
+
+    cluster_selector {
+      match_labels = { env = "dev" }
+    }
+    before_gate {}
+  }
+}
+
+resource "aksfleet_placement" "released" {
+  name                        = "web"
+  kubernetes_fleet_manager_id = aksfleet_fleet.test.id
+  namespace                   = "shop"
+
+  resource_selector {
+    api_version = "apps/v1"
+    kind        = "Deployment"
+    name        = "web"
+  }
+  placement {
+    type = "PickAll"
+
+    toleration {
+      operator = "Exists"
+    }
+    rollout_strategy {
+      type = "External"
+    }
+  }
+
+  depends_on = [aksfleet_placement.test]
+}
+
+resource "aksfleet_release" "test" {
+  name                  = "web"
+  placement_id          = aksfleet_placement.released.id
+  placement_strategy_id = aksfleet_placement_strategy.test.id
+  revision              = "v1"
+  max_wait              = "50m"
+  triggers              = { attempt = "1" }
+
+  approve {
+    target    = "v1"
+    stage     = "first"
+    timing    = "Before"
+    reference = "CHG-1"
+  }
+}
+
+resource "aksfleet_member_drain" "test" {
+  member_id = aksfleet_member.test.id
+
+  depends_on = [aksfleet_release.test]
+}

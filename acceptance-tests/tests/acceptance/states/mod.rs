@@ -1,7 +1,7 @@
 //! State that any release wrote opens, whole, in this one.
 //!
 //! `TYPE.vN.json` is the state that an apply of `main.tf` left, cut down to the resource of that
-//! type, at the time when its schema version was N.
+//! type, at the time when its schema version was N. That of a release has its placement too.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -21,7 +21,8 @@ fn the_state_of_every_schema_version_opens_whole_and_plans_nothing() {
 
     for round in 0..=*versions.values().max().unwrap() {
         let files: Vec<_> = versions.iter().map(|(it, now)| read(it, round.min(*now))).collect();
-        let resources: Vec<_> = files.iter().map(|file| &file["resources"][0]).collect();
+        let resources: Vec<_> =
+            files.iter().flat_map(|file| file["resources"].as_array().unwrap()).collect();
         let mut state = files[0].clone();
         state["resources"] = json!(resources);
 
@@ -30,7 +31,7 @@ fn the_state_of_every_schema_version_opens_whole_and_plans_nothing() {
         plan.assert_changes(&[]).assert_no_warnings();
         for resource in resources {
             let (kind, written) = (resource["type"].as_str().unwrap(), &resource["instances"][0]);
-            let opened = plan.after(&format!("{kind}.test"));
+            let opened = plan.after(&format!("{kind}.{}", resource["name"].as_str().unwrap()));
             assert_holds(opened, &written["attributes"]);
         }
         // Version 0 lacks this, so only the upgrade of its state can have made it a map.
@@ -59,14 +60,20 @@ fn write_missing(versions: &BTreeMap<String, u64>) {
     let hub = Hub::borrow().expect("a taint needs a hub");
     hub.create_member("one", json!({ "metadata": { "labels": { "env": "dev" } } }));
     hub.ensure_namespace("shop");
+    hub.deploy("shop", "web:v1");
     let _controllers = hub.run_controllers();
     let (_emulator, tf) = on_emulator(&hub.scenario(Hub::ADMIN_TOKEN)).unwrap();
+    // The first plan changes members, so it leaves the release to the second.
     tf.config(CONFIGURATION).apply();
+    tf.apply();
     // The run's status is only filled in by a refresh.
     tf.apply_with(&["-refresh-only"]);
     for (kind, version) in versions.iter().filter(|(it, version)| !path(it, **version).exists()) {
         let mut state = tf.state();
-        state["resources"].as_array_mut().unwrap().retain(|it| it["type"] == **kind);
+        state["resources"].as_array_mut().unwrap().retain(|it| match it["name"].as_str() {
+            Some("released") => kind == "aksfleet_release",
+            _ => it["type"] == **kind,
+        });
         assert_ne!(state["resources"], json!([]), "main.tf has no {kind}");
         fs::write(path(kind, *version), format!("{state:#}\n")).unwrap();
     }

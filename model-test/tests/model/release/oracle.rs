@@ -107,7 +107,7 @@ impl Oracle {
             memory
                 .earlier
                 .retain(|it| Some(it) != prior.and_then(|it| it.contract.request.as_ref()));
-            memory.earlier.extend(left);
+            memory.earlier.extend(left.filter(|it| it != request));
             memory = Memory {
                 request: Some(request.clone()),
                 is_revert,

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use crate::fleet::placement::{Goal, Progress, State, Status};
-use crate::fleet::testing::seeded;
+use crate::fleet::testing::{real_status, seeded};
 
 const GENERATION: i64 = 2;
 const DONE: &str = "Scheduled Applied Available";
@@ -52,8 +52,7 @@ fn reads_what_the_real_controllers_wrote() {
         ("no_object", State::Scheduled, ""),
         ("too_few_members", State::Unschedulable, ""),
     ] {
-        let file = format!("{}/emulator/hub/statuses/{name}.json", env!("CARGO_MANIFEST_DIR"));
-        let placement: Value = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
+        let placement = real_status(name);
         let status: Status = serde_json::from_value(placement["status"].clone()).unwrap();
         let progress = status.progress(placement["metadata"]["generation"].as_i64().unwrap());
         let troubled = String::from_iter(progress.problems.keys().cloned());

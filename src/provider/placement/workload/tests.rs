@@ -1,8 +1,6 @@
 //! KubeFleet's own scheduler cases, read as a placement on a hub would be.
 
 use std::collections::BTreeMap;
-use std::io::Write;
-use std::path::Path;
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value as Json, json};
@@ -10,21 +8,14 @@ use serde_json::{Value as Json, json};
 use super::{Workload, fields, policy};
 use crate::fleet::Member;
 use crate::fleet::placement::{Picks, Placement, reschedule};
+use crate::fleet::testing::reference;
 use crate::hub::HubMember;
 use crate::provider::lifecycle::HubType;
 use crate::provider::placement::policy::PLACEMENT;
 
-const CASES: &str = "../shared/reference/kubefleet/scheduler-cases.json";
-
 #[test]
 fn picks_as_upstreams_scheduler_does() {
-    let Ok(text) = std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join(CASES)) else {
-        assert_ne!(std::env::var("CI").as_deref(), Ok("true"), "CI allows no skipped test");
-        // `eprintln!` would be captured, and hidden because the test passes.
-        return writeln!(std::io::stderr(), "SKIPPED the scheduler's cases: {CASES} is absent")
-            .unwrap();
-    };
-    let file: Json = serde_json::from_slice(&text).unwrap();
+    let Some(file) = reference("kubefleet/scheduler-cases.json") else { return };
     let cases = file["cases"].as_array().unwrap();
     assert!(!cases.is_empty());
     for case in cases {

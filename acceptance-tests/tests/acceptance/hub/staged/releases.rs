@@ -125,7 +125,10 @@ fn old_runs_go_and_their_revisions_can_still_be_rolled_back_to() {
     // With one member a run has one stage to get through.
     rings.add("policy", r#"cluster_selector { match_labels = { ring = "canary" } }"#);
     rings.add("placement", "revision_history_limit = 11").apply();
-    (2..=12).for_each(|number| _ = rings.commit(&format!("v{number}")).apply());
+    for tag in (2..=12).map(|number| format!("v{number}")) {
+        let output = rings.commit(&tag).apply();
+        assert_eq!(rings.tags(), format!("a={tag}"), "{output}{}", rings.export("history"));
+    }
     assert_eq!(rings.runs().len(), 10);
     let tf = rings.add("release", r#"roll_back_to = "v1""#);
     tf.plan_fails().assert_error("no snapshot").and("revision_history_limit");
