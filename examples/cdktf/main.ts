@@ -2,7 +2,7 @@ import { App, TerraformOutput, TerraformStack } from "cdktf";
 import type { Construct } from "constructs";
 import { Fleet } from "./.gen/providers/aksfleet/fleet";
 import { ManagedNamespace } from "./.gen/providers/aksfleet/managed-namespace";
-import { Member } from "./.gen/providers/aksfleet/member";
+import { Membership, type MembershipMembers } from "./.gen/providers/aksfleet/membership";
 import { AksfleetProvider } from "./.gen/providers/aksfleet/provider";
 import { UpdateRun } from "./.gen/providers/aksfleet/update-run";
 
@@ -31,16 +31,15 @@ class FleetStack extends TerraformStack {
       hubProfile: { dnsPrefix: id },
     });
 
-    const members = config.clusters.map(
-      (cluster: Cluster): Member =>
-        new Member(this, `member-${cluster.name}`, {
-          name: cluster.name,
-          kubernetesFleetId: fleet.id,
-          kubernetesClusterId: cluster.id,
-          group: cluster.env,
-          labels: { env: cluster.env },
-        }),
-    );
+    const entries = config.clusters.map(({ name, id, env }: Cluster): [string, MembershipMembers] => [
+      name,
+      { kubernetesClusterId: id, group: env, labels: { env } },
+    ]);
+    const members = new Membership(this, "members", {
+      name: "all",
+      kubernetesFleetManagerId: fleet.id,
+      members: Object.fromEntries(entries),
+    });
 
     const run = new UpdateRun(this, "upgrade", {
       name: `to-${config.kubernetesVersion.replaceAll(".", "-")}`,
@@ -53,7 +52,7 @@ class FleetStack extends TerraformStack {
         { name: "second", group: [{ name: "prod" }], beforeGate: [{ displayName: "Go ahead" }] },
       ],
       // A run fixes its members when it is written.
-      dependsOn: members,
+      dependsOn: [members],
     });
 
     new ManagedNamespace(this, "payments", {
@@ -61,7 +60,7 @@ class FleetStack extends TerraformStack {
       kubernetesFleetManagerId: fleet.id,
       defaultResourceQuota: { cpuLimit: "4", memoryLimit: "8Gi" },
       placement: { type: "PickAll", clusterSelector: [{ matchLabels: { env: "prod" } }] },
-      dependsOn: members,
+      dependsOn: [members],
     });
 
     new TerraformOutput(this, "hub", { value: fleet.hubProfile.fqdn });

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde_json::Value;
+use tokio::sync::OwnedMutexGuard;
 use tokio::time::Instant;
 
 use super::list::{Pages, named_text};
@@ -95,21 +96,36 @@ impl Client {
         }
     }
 
-    async fn listed_copy(&self, id: &ResourceId, deadline: &Deadline) -> Option<Value> {
-        let listings = &self.shared.listings;
-        let parent = id.parent().filter(|_| !listings.is_written(id))?;
-        let fresh = || Listing::new(&parent, id.collection());
-        let is_old = |listing: &Listing| listing.begun.elapsed() > self.shared.timing.list_lifetime;
-
-        let key = (parent.clone(), id.collection().to_owned(), self.api_version.clone());
-        let listing =
-            listings.current.lock().entry(key).or_insert_with(|| Arc::new(fresh().into())).clone();
-        let mut listing = listing.lock().await;
-        if is_old(&listing) {
-            *listing = fresh();
+    /// Says that `count` refreshes of `id` and its siblings are coming, so that even the first of
+    /// them are served from the list.
+    pub async fn expect_refreshes(&self, id: &ResourceId, count: usize) {
+        if let Some(mut listing) = self.listing(id).await.filter(|_| count > SINGLE_READS) {
+            listing.refreshes += count;
         }
+    }
+
+    async fn listed_copy(&self, id: &ResourceId, deadline: &Deadline) -> Option<Value> {
+        let mut listing = self.listing(id).await?;
         let copy = listing.claim(&id.name().to_lowercase(), self, deadline).await;
         // Both may have changed while a page was on its way.
-        copy.filter(|_| !is_old(&listing) && !listings.is_written(id))
+        copy.filter(|_| !self.is_old(&listing) && !self.has_written(id))
+    }
+
+    /// The list that has `id`, unless a write has made it useless.
+    async fn listing(&self, id: &ResourceId) -> Option<OwnedMutexGuard<Listing>> {
+        let parent = id.parent().filter(|_| !self.has_written(id))?;
+        let fresh = || Listing::new(&parent, id.collection());
+        let key = (parent.clone(), id.collection().to_owned(), self.api_version.clone());
+        let all = &self.shared.listings.current;
+        let listing = all.lock().entry(key).or_insert_with(|| Arc::new(fresh().into())).clone();
+        let mut listing = listing.lock_owned().await;
+        if self.is_old(&listing) {
+            *listing = fresh();
+        }
+        Some(listing)
+    }
+
+    fn is_old(&self, listing: &Listing) -> bool {
+        listing.begun.elapsed() > self.shared.timing.list_lifetime
     }
 }

@@ -1,8 +1,18 @@
 //! Values to and from MessagePack, the form in which they cross the wire.
 
-use rmpv::{Value as Packed, ValueRef as PackedRef};
+use std::borrow::Borrow;
+use std::convert::Infallible;
 
-use super::{Diagnostic, Type, Value};
+use rmp::encode::{
+    ByteBuf, ValueWriteError, write_array_len, write_bool, write_map_len, write_nil, write_sint,
+    write_str,
+};
+use rmpv::ValueRef as PackedRef;
+
+use super::{Diagnostic, LazyList, Type, Value};
+
+/// Extension 0, with one byte that nothing reads.
+const UNKNOWN: [u8; 3] = [0xd4, 0, 0];
 
 /// Reads a value of type `ty`. No bytes at all stand for null.
 pub fn decode(mut bytes: &[u8], ty: &Type) -> Result<Value, Diagnostic> {
@@ -67,33 +77,61 @@ fn text<'a>(packed: &'a PackedRef) -> Result<&'a str, String> {
 }
 
 /// Writes a value of type `ty`. An object gets exactly its type's attributes, null where absent.
-pub fn encode(value: &Value, ty: &Type) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    rmpv::encode::write_value(&mut bytes, &pack(value, ty)).expect("a Vec takes any write");
-    bytes
+pub fn encode(value: &Value, ty: &Type, list: Option<LazyList>) -> Vec<u8> {
+    let mut bytes = ByteBuf::new();
+    let Ok(()) = pack(&mut bytes, value, ty, list);
+    bytes.into_vec()
 }
 
-fn pack(value: &Value, ty: &Type) -> Packed {
-    let item_type = match ty {
+fn pack(
+    to: &mut ByteBuf,
+    value: &Value,
+    ty: &Type,
+    mut list: Option<LazyList>,
+) -> Result<(), ValueWriteError<Infallible>> {
+    match (value, ty) {
+        (Value::Null, _) => write_nil(to).map_err(ValueWriteError::InvalidMarkerWrite)?,
+        (Value::Unknown, _) => to.as_mut_vec().extend(UNKNOWN),
+        (Value::Bool(flag), _) => {
+            write_bool(to, *flag).map_err(ValueWriteError::InvalidMarkerWrite)?
+        }
+        (Value::Int(number), _) => _ = write_sint(to, *number)?,
+        (Value::Decimal(text) | Value::String(text), _) => write_str(to, text)?,
+        (Value::List(items), _) => pack_items(to, items.iter(), ty)?,
+        (Value::Map(_), Type::Object(types)) => {
+            write_map_len(to, types.len() as u32)?;
+            for (name, ty) in types {
+                write_str(to, name)?;
+                match list.take_if(|it| it.attribute == name) {
+                    Some(list) => pack_items(to, list.items, ty)?,
+                    None => pack(to, value.get(name), ty, None)?,
+                }
+            }
+        }
+        (Value::Map(entries), _) => {
+            write_map_len(to, entries.len() as u32)?;
+            for (key, item) in entries {
+                write_str(to, key)?;
+                pack(to, item, item_type(ty), None)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn pack_items(
+    to: &mut ByteBuf,
+    mut items: impl ExactSizeIterator<Item = impl Borrow<Value>>,
+    ty: &Type,
+) -> Result<(), ValueWriteError<Infallible>> {
+    write_array_len(to, items.len() as u32)?;
+    items.try_for_each(|item| pack(to, item.borrow(), item_type(ty), None))
+}
+
+fn item_type(ty: &Type) -> &Type {
+    match ty {
         Type::List(item) | Type::Set(item) | Type::Map(item) => item,
         _ => ty,
-    };
-    match (value, ty) {
-        (Value::Null, _) => Packed::Nil,
-        (Value::Unknown, _) => Packed::Ext(0, vec![0]),
-        (Value::Bool(flag), _) => (*flag).into(),
-        (Value::Int(number), _) => (*number).into(),
-        (Value::Decimal(text) | Value::String(text), _) => text.as_str().into(),
-        (Value::List(items), _) => items.iter().map(|item| pack(item, item_type)).collect(),
-        (Value::Map(_), Type::Object(types)) => Packed::Map(
-            types
-                .iter()
-                .map(|(name, ty)| (name.as_str().into(), pack(value.get(name), ty)))
-                .collect(),
-        ),
-        (Value::Map(_), _) => Packed::Map(
-            value.entries().map(|(key, item)| (key.into(), pack(item, item_type))).collect(),
-        ),
     }
 }
 
@@ -129,14 +167,23 @@ mod tests {
 
         #[test]
         fn a_value_survives_the_wire(value in sample_value()) {
-            prop_assert_eq!(decode(&encode(&value, &sample_type()), &sample_type()), Ok(value));
+            prop_assert_eq!(decode(&encode(&value, &sample_type(), None), &sample_type()), Ok(value));
         }
 
         #[test]
         fn a_cut_off_value_is_an_error(value in sample_value(), cut in any::<prop::sample::Index>()) {
-            let bytes = encode(&value, &sample_type());
+            let bytes = encode(&value, &sample_type(), None);
             prop_assert!(decode(&bytes[..=cut.index(bytes.len() - 1)], &sample_type()).is_err());
         }
+    }
+
+    #[test]
+    fn a_lazy_list_is_written_in_its_place() {
+        let sizes = [Value::Int(1), Value::Unknown];
+        let list = LazyList { attribute: "sizes", items: Box::new(sizes.clone().into_iter()) };
+        let with = |sizes| Value::object([("sizes", sizes), ("tags", Value::Null)]);
+        let bytes = encode(&with(Value::Null), &sample_type(), Some(list));
+        assert_eq!(decode(&bytes, &sample_type()), Ok(with(Value::list(sizes))));
     }
 
     #[test]

@@ -26,8 +26,8 @@ pub use resource::{Failure, Plan, Resource, Stored};
 pub use schema::{Attribute, Block, NestedBlock, Nesting, Presence, Shape};
 pub use server::{is_started_by_cli, serve};
 pub use traits::{
-    Action, Configurable, Configure, DataSource, Function, FunctionError, ListResource, Listed,
-    Parameter, Progress, Signature,
+    Action, Configurable, Configure, DataSource, Function, FunctionError, LazyList, ListResource,
+    Listed, Parameter, Progress, Signature,
 };
 pub use types::Type;
 pub use value::Value;

@@ -28,6 +28,26 @@ pub trait DataSource<C>: Configurable {
         config: &Value,
         report: &mut Diagnostics,
     ) -> Result<Value, Diagnostic>;
+
+    /// The same, with one list left out of the value if it can be too long to hold.
+    async fn read_lazily(
+        &self,
+        provider: &C,
+        config: &Value,
+        report: &mut Diagnostics,
+    ) -> Result<(Value, Option<LazyList>), Diagnostic>
+    where
+        C: Sync,
+    {
+        Ok((self.read(provider, config, report).await?, None))
+    }
+}
+
+/// A top-level list whose items are built as they are encoded. A value takes ten times the memory
+/// of its encoding.
+pub struct LazyList {
+    pub attribute: &'static str,
+    pub items: Box<dyn ExactSizeIterator<Item = Value> + Send>,
 }
 
 /// Finds existing objects of the managed resource type of the same name, for `terraform query`.

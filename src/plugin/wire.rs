@@ -20,7 +20,7 @@ pub fn decode(value: Option<proto::DynamicValue>, ty: &Type) -> Result<Value, Di
 }
 
 pub fn encode(value: &Value, ty: &Type) -> Option<proto::DynamicValue> {
-    Some(proto::DynamicValue { msgpack: codec::encode(value, ty) })
+    Some(proto::DynamicValue { msgpack: codec::encode(value, ty, None) })
 }
 
 pub fn diagnostics(report: Diagnostics) -> Vec<proto::Diagnostic> {

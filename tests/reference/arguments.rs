@@ -1,6 +1,6 @@
 //! What users may write: a list of arguments, and then a section for each nested block.
 
-use aksfleet::plugin::{Block, NestedBlock, Nesting, Presence};
+use aksfleet::plugin::{Attribute, Block, NestedBlock, Nesting, Presence, Shape};
 
 use crate::markdown::{anchor, item, paragraphs};
 
@@ -49,11 +49,18 @@ fn collect<'a>(parent: &'a Block, prefix: &str, sections: &mut Vec<Section<'a>>)
 fn list(block: &Block, sections: &[Section]) -> String {
     let arguments = block.attributes.iter().filter(|it| it.presence != Presence::Computed);
     let mut items: Vec<_> = arguments
-        .map(|it| (it.presence == Presence::Required, item(it.name, it)))
+        .map(|it| (it.presence == Presence::Required, argument(it)))
         .chain(block.blocks.iter().map(|it| (it.min_items > 0, block_item(it, sections))))
         .collect();
     items.sort_by_key(|(is_required, _)| !is_required);
     items.into_iter().map(|(_, line)| line).collect::<Vec<_>>().join("\n")
+}
+
+/// With the attributes of its objects, if it has any.
+fn argument(attribute: &Attribute) -> String {
+    let inner = if let Shape::Nested(_, inner) = &attribute.shape { &inner[..] } else { &[] };
+    let lines = inner.iter().map(|it| format!("\n  {}", item(it.name, it)));
+    item(attribute.name, attribute) + &String::from_iter(lines)
 }
 
 fn block_item(nested: &NestedBlock, sections: &[Section]) -> String {

@@ -12,6 +12,8 @@ const FIRST_MEMBER: &str = "member-0";
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Contender {
     Aksfleet,
+    /// aksfleet with each fleet's members in one resource.
+    Membership,
     Azurerm,
     /// aksfleet's configuration and state, served by `acceptance-tests/idle-provider`.
     Idle,
@@ -23,6 +25,7 @@ impl Contender {
     pub fn name(self) -> &'static str {
         match self {
             Self::Aksfleet => "aksfleet",
+            Self::Membership => "aksfleet_membership",
             Self::Azurerm => "azurerm",
             Self::Idle => "a plugin that does nothing",
             Self::Floor => "terraform_data",
@@ -32,7 +35,7 @@ impl Contender {
     /// Its resource type for `fleet`, `member`, `update_strategy` or `update_run`.
     fn type_of(self, kind: &str) -> String {
         match (self, kind) {
-            (Self::Aksfleet | Self::Idle, _) => format!("aksfleet_{kind}"),
+            (Self::Aksfleet | Self::Membership | Self::Idle, _) => format!("aksfleet_{kind}"),
             (Self::Azurerm, "fleet") => "azurerm_kubernetes_fleet_manager".to_owned(),
             (Self::Azurerm, _) => format!("azurerm_kubernetes_fleet_{kind}"),
             (Self::Floor, _) => "terraform_data".to_owned(),
@@ -66,6 +69,20 @@ impl Contender {
                resource_group_name = local.resource_group_name
                location = local.location"#
         );
+        if self == Self::Membership {
+            let membership = format!(
+                r#"name = "all"
+                   kubernetes_fleet_manager_id = {}.id
+                   adopt_existing = true
+                   members = {{ for n in range({members}) : "member-${{n}}" => {{
+                     kubernetes_cluster_id = "${{local.clusters}}/{fleet}-member-${{n}}"
+                     group = "all"
+                   }} }}"#,
+                self.address("fleet", fleet)
+            );
+            return self.resource("fleet", fleet, "", &arguments, "")
+                + &self.resource("membership", fleet, "", &membership, "");
+        }
         // Terraform's own cost is far higher with `for_each`, and would hide the providers'.
         let count = format!("count = {members}");
         let member = format!(
@@ -108,7 +125,7 @@ impl Contender {
         let mut mirror = tf.home().join("mirror");
         let mut required = json!({});
         match self {
-            Self::Aksfleet => {
+            Self::Aksfleet | Self::Membership => {
                 run(tf.program(bin_dir().join(PROVIDER)).arg("install").arg(&mirror))
                     .assert_success();
                 required["aksfleet"] = json!({ "source": SOURCE });
@@ -143,6 +160,14 @@ impl Contender {
         if self == Self::Idle {
             let ours = Self::Aksfleet.adopt(emulator, fleets, members);
             tf.config(&ours.read_file("main.tf")).set_state(&without_identities(ours.state()));
+            return tf;
+        }
+        if self == Self::Membership {
+            let fleet = |name: String| {
+                let (to, id) = (self.address("fleet", &name), fleet_id(&name));
+                self.fleet(&name, members) + &format!("import {{\nto = {to}\nid = {id:?}\n}}\n")
+            };
+            tf.config(&String::from_iter((0..fleets).map(|n| fleet(format!("fleet-{n}"))))).apply();
             return tf;
         }
         tf.config(&self.fleet(FIRST_FLEET, 1));

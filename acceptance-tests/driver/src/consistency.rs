@@ -1,7 +1,7 @@
 //! The rules by which the CLI calls a provider's answer a bug. They follow `AssertPlanValid` and
 //! `AssertObjectCompatible` of its `objchange` package.
 
-use aksfleet::plugin::{Block, Diagnostic, Nesting, Path, Presence, Value};
+use aksfleet::plugin::{Block, Diagnostic, Nesting, Path, Presence, Shape, Value};
 
 /// A plan may differ from the configuration only by keeping a prior value, or by filling in a
 /// computed attribute that was left out.
@@ -26,8 +26,18 @@ fn check_block(schema: &Block, values: [&Value; 3], path: &Path) -> Result<(), D
             matches!(attribute.presence, Presence::Computed | Presence::OptionalComputed);
         let may_differ =
             if config.is_null() { is_computed } else { planned == prior && !prior.is_null() };
-        if planned != config && !may_differ {
-            return invalid(attribute.name, config, planned);
+        match &attribute.shape {
+            _ if planned == config || may_differ => {}
+            Shape::Nested(Nesting::Map, attributes)
+                if keys(config) == keys(planned) && config.is_set() =>
+            {
+                let entry = Block { attributes: attributes.clone(), ..Block::default() };
+                for key in keys(config) {
+                    let path = path.attribute(attribute.name).key(key);
+                    check_block(&entry, [prior, config, planned].map(|it| it.get(key)), &path)?;
+                }
+            }
+            _ => return invalid(attribute.name, config, planned),
         }
     }
     for nested in &schema.blocks {
@@ -47,6 +57,10 @@ fn check_block(schema: &Block, values: [&Value; 3], path: &Path) -> Result<(), D
         }
     }
     Ok(())
+}
+
+fn keys(map: &Value) -> Vec<&str> {
+    map.entries().map(|(key, _)| key).collect()
 }
 
 /// A later plan, or the result of an apply, may differ from a plan only where that was unknown.
@@ -87,7 +101,7 @@ pub fn differences<'a>(a: &'a Value, b: &'a Value) -> Vec<(String, &'a Value, &'
 
 #[cfg(test)]
 mod tests {
-    use aksfleet::plugin::{Attribute, NestedBlock, Shape, Type};
+    use aksfleet::plugin::{Attribute, NestedBlock, Type};
     use serde_json::json;
 
     use super::*;

@@ -16,6 +16,9 @@ const ON_HUB: [&str; 5] =
 /// They run on a hub too, and the drain would move the other examples' placement.
 const STAGED: [&str; 3] = ["placement_strategy", "release", "member_drain"];
 
+/// Its members would be in the other examples' runs and queries.
+const MEMBERSHIP: [&str; 1] = ["membership"];
+
 /// The resources that do what the actions do.
 const DRIVE_THE_RUN: [&str; 2] = ["update_run_execution", "gate_approval"];
 
@@ -23,8 +26,8 @@ const DRIVE_THE_RUN: [&str; 2] = ["update_run_execution", "gate_approval"];
 const UPGRADE: [&str; 2] = ["upgrade", "upgrade_report"];
 
 #[test]
-fn the_upgrade_completes_reports_and_is_imported() {
-    let Some((_emulator, tf)) = on_emulator("") else { return };
+fn the_upgrade_and_the_membership_are_applied_and_imported() {
+    let Some((emulator, tf)) = on_emulator("") else { return };
     let needed = |name: &str| ["fleet", "member", "update_strategy"].contains(&name);
     add(with_provider(&tf), "resources", "resource.tf", needed);
     let upgrade = add(&tf, "resources", "resource.tf", |name| UPGRADE.contains(&name));
@@ -32,12 +35,18 @@ fn the_upgrade_completes_reports_and_is_imported() {
     tf.apply();
     assert!(tf.output("report").as_str().unwrap().contains("| production | 2 | 2 upgraded |"));
     assert_imports(&tf, &upgrade);
+
+    let membership = add(&tf, "resources", "resource.tf", |name| MEMBERSHIP.contains(&name));
+    tf.apply();
+    assert_eq!(emulator.list(&in_fleet("members")).len(), 6);
+    assert_imports(&tf, &membership);
 }
 
 #[test]
 fn the_fleet_is_built_read_imported_queried_and_destroyed() {
     let Some((emulator, tf)) = on_emulator("") else { return };
-    let needs_no_hub = |name: &str| ![&ON_HUB[..], &STAGED, &UPGRADE].concat().contains(&name);
+    let needs_no_hub =
+        |name: &str| ![&ON_HUB[..], &STAGED, &MEMBERSHIP, &UPGRADE].concat().contains(&name);
     let resources = add(with_provider(&tf), "resources", "resource.tf", needs_no_hub);
     let functions = add(&tf, "functions", "function.tf", needs_no_hub);
     let output = tf.apply();
@@ -123,7 +132,7 @@ fn the_actions_take_a_run_to_its_end() {
     }
     let Some((emulator, tf)) = on_emulator("") else { return };
     add(with_provider(&tf), "resources", "resource.tf", |name| {
-        ![&ON_HUB[..], &STAGED, &DRIVE_THE_RUN, &UPGRADE].concat().contains(&name)
+        ![&ON_HUB[..], &STAGED, &MEMBERSHIP, &DRIVE_THE_RUN, &UPGRADE].concat().contains(&name)
     });
     let mut actions = add(&tf, "actions", "action.tf", |_| true);
     let examples = actions.clone();
@@ -221,8 +230,8 @@ fn assert_in_state(tf: &Workspace, prefix: &str, examples: &[Example]) {
 fn assert_imports(tf: &Workspace, resources: &[Example]) {
     let mut imported = Vec::new();
     for Example { name, text } in resources {
-        // Azure holds neither triggers nor approvals, so they are new to an imported object.
-        let is_new = text.contains("triggers =") || text.contains("approve {");
+        // Azure holds no triggers, approvals or memberships, so they are new to an imported object.
+        let is_new = ["triggers =", "approve {", "members = {"].iter().any(|it| text.contains(it));
         let action = if is_new { Action::Update } else { Action::Import };
         let Ok(text) = source(&format!("resources/{name}/import-by-string-id.tf")) else {
             continue;

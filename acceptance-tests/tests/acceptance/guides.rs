@@ -112,8 +112,8 @@ fn the_guide_to_finding_clusters_can_be_followed() {
         json!({ "unsupported": [old["name"]], "unreadable": [] })
     );
 
-    emulator.scenario("clusters = [{ name = 'shop-1', access = 'forbidden' }]");
-    tf.plan_fails().assert_error("Fewer production clusters");
+    emulator.scenario("clusters = [{ name = 'shop-*', access = 'forbidden' }]");
+    tf.plan_fails().assert_error("Too many members would leave");
 }
 
 #[test]

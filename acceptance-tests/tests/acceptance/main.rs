@@ -16,6 +16,7 @@ mod hub;
 mod importing;
 mod managed_namespace;
 mod member;
+mod membership;
 mod mesh;
 mod mistakes;
 mod moving;

@@ -3,7 +3,7 @@
 use super::Service;
 use super::resources::Encoded;
 use crate::plugin::wire::{self, proto};
-use crate::plugin::{DataSource, Diagnostic, Diagnostics, Progress, Registry};
+use crate::plugin::{DataSource, Diagnostic, Diagnostics, Progress, Registry, codec};
 
 impl<C> Service<C> {
     pub(super) async fn read_from(
@@ -11,10 +11,14 @@ impl<C> Service<C> {
         sources: &Registry<dyn DataSource<C>>,
         request: proto::ConfigRequest,
         report: &mut Diagnostics,
-    ) -> Result<Option<proto::DynamicValue>, Diagnostic> {
+    ) -> Result<Option<proto::DynamicValue>, Diagnostic>
+    where
+        C: Sync,
+    {
         let source = sources.get(&request.type_name)?;
         let config = wire::decode(request.config, source.ty())?;
-        Ok(wire::encode(&source.read(self.configured()?, &config, report).await?, source.ty()))
+        let (state, list) = source.read_lazily(self.configured()?, &config, report).await?;
+        Ok(Some(proto::DynamicValue { msgpack: codec::encode(&state, source.ty(), list) }))
     }
 
     pub(super) async fn list(

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use futures::TryFutureExt;
 use futures::future::try_join_all;
 use serde_json::Value as Json;
 
@@ -12,7 +13,7 @@ use super::fleet::CLUSTER_ID;
 use super::support::Supports;
 use crate::arm::Error;
 use crate::fleet::cluster::member_name;
-use crate::plugin::{DataSource, Diagnostic, Diagnostics, Path, Value};
+use crate::plugin::{DataSource, Diagnostic, Diagnostics, LazyList, Path, Value};
 use crate::provider::schema::formats::{AnyText, RESOURCE_GROUP, SUBSCRIPTION_ID};
 use crate::provider::schema::{
     Attribute, Blocks, Declared, Field, Fields, Flag, Text, TextMap, Texts, Timeout, ids,
@@ -45,7 +46,7 @@ impl ClusterSearch {
                 GROUPS,
                 RESOURCE_GROUP,
                 "Look only in these resource groups, which needs no role on a whole subscription. \
-                 Each must exist in at least one of the subscriptions.",
+                 Each must exist in every one of the subscriptions.",
             )
             .never_empty()
             .at_most(1000),
@@ -94,7 +95,8 @@ impl Declared for ClusterSearch {
         "Finds clusters by tag, for instance to make a member of each. A subscription, resource \
          group or page that cannot be read is an error, and never a shorter list. But Azure leaves \
          out of a list, with no error, the clusters that the signed-in identity may not read. So \
-         if that identity loses a role, the plan removes those clusters' members."
+         if that identity loses a role, the plan removes those clusters' members, within a \
+         membership's `max_removals`."
             .to_owned()
     }
 
@@ -111,6 +113,17 @@ impl DataSource<Session> for ClusterSearch {
         config: &Value,
         report: &mut Diagnostics,
     ) -> Result<Value, Diagnostic> {
+        let (mut state, list) = self.read_lazily(session, config, report).await?;
+        CLUSTERS.set(&mut state, Value::list(list.into_iter().flat_map(|it| it.items)));
+        Ok(state)
+    }
+
+    async fn read_lazily(
+        &self,
+        session: &Session,
+        config: &Value,
+        report: &mut Diagnostics,
+    ) -> Result<(Value, Option<LazyList>), Diagnostic> {
         let azure = session.azure(Timeout::READ.of(config))?;
         let tags = wanted_tags(config)?;
         let reader = session.clusters.reader();
@@ -125,18 +138,16 @@ impl DataSource<Session> for ClusterSearch {
             Supports::read(&reader, &azure, records.iter().map(Arc::as_ref).collect(), report)
                 .await?;
         let fields = cluster_fields();
-        let clusters = records.iter().map(|record| {
+        let clusters = records.into_iter().map(move |record| {
             let mut cluster = fields.read_object(&record.id, &record.summary());
-            SUPPORT.set(&mut cluster, supports.of(record).map(|support| support.as_str()));
+            SUPPORT.set(&mut cluster, supports.of(&record).map(|support| support.as_str()));
             if record.id.is(ids::ARC_CLUSTER) {
                 let version = VERSION.value(&cluster).clone();
                 CURRENT_VERSION.set(&mut cluster, version);
             }
             cluster
         });
-        let mut state = config.clone();
-        CLUSTERS.set(&mut state, Value::list(clusters));
-        Ok(state)
+        Ok((config.clone(), Some(LazyList { attribute: CLUSTERS.name, items: Box::new(clusters) })))
     }
 }
 
@@ -188,28 +199,25 @@ async fn list_all(
     Ok(records)
 }
 
-/// Lists the same scope in several subscriptions. A resource group that only some of them have
-/// holds no clusters in the others, but one that none has is a mistake.
+/// Lists the same scope in several subscriptions. A resource group that has gone from one of them
+/// looks like one that was never there, so either is an error.
 async fn list_across(
     reader: &ClusterReader,
     azure: &Azure<'_>,
     scopes: Vec<Scope>,
 ) -> Result<Vec<Arc<Record>>, Diagnostic> {
-    let failed = |scope: &Scope, error: &Error| cannot(format_args!("list {scope}"), error);
-    let lists = scopes.iter().map(|scope| async move {
-        match reader.list(azure, scope).await {
-            Ok(records) => Ok(Ok(records)),
-            Err(error) if error.code() == Some("ResourceGroupNotFound") => {
-                Ok(Err(failed(scope, &error)))
-            }
-            Err(error) => Err(failed(scope, &error)),
+    let failed = |scope: &Scope, error: Error| {
+        let diagnostic = cannot(format_args!("list {scope}"), &error);
+        match error.code() == Some("ResourceGroupNotFound") && scopes.len() > 1 {
+            true => diagnostic.and(
+                "If the subscriptions have different resource groups, give each subscription a \
+                 data source of its own.",
+            ),
+            false => diagnostic,
         }
-    });
-    let lists = try_join_all(lists.collect::<Vec<_>>()).await?;
-    match lists.first() {
-        Some(Err(absent)) if lists.iter().all(Result::is_err) => Err(absent.clone()),
-        _ => Ok(lists.into_iter().flatten().flatten().collect()),
-    }
+    };
+    let lists = scopes.iter().map(|it| reader.list(azure, it).map_err(move |why| failed(it, why)));
+    Ok(try_join_all(lists.collect::<Vec<_>>()).await?.concat())
 }
 
 fn nothing_found(readable: usize) -> Diagnostic {

@@ -1,4 +1,4 @@
-//! The `members` argument: resources, a data source's list, or literals.
+//! The `members` argument: resources, a membership's map, a data source's list, or literals.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -41,18 +41,16 @@ pub struct Needs<'a> {
 
 /// The members in an argument, or `None` while something that is needed is unknown.
 pub fn read(argument: &Value, needs: &Needs<'_>) -> Result<Option<Vec<Member>>, String> {
-    let all = Path::to(PARAMETER);
-    let given: Vec<_> = match argument {
+    match argument {
         Value::Unknown => return Ok(None),
-        Value::List(items) => items.iter().enumerate().map(|(n, it)| (all.index(n), it)).collect(),
-        Value::Map(_) => argument.entries().map(|(key, it)| (all.key(key), it)).collect(),
+        Value::List(_) | Value::Map(_) => {}
         _ => return Err("members must be a list or a map of objects.".to_owned()),
-    };
+    }
     let attributes = attributes();
     let mut names = BTreeSet::new();
     let mut members = Vec::new();
-    for (path, object) in given {
-        let object = conform(&attributes, object, &path)?;
+    for (path, name, object) in given(argument) {
+        let object = conform(&attributes, &name, object, &path)?;
         if let Some(name) = NAME.known(&object).filter(|name| !names.insert((*name).to_owned())) {
             return Err(format!("{path} repeats the name {name:?}. Give each member once."));
         }
@@ -62,13 +60,26 @@ pub fn read(argument: &Value, needs: &Needs<'_>) -> Result<Option<Vec<Member>>, 
 }
 
 /// The names of the members whose cluster is known to be an Arc-enabled one.
-pub fn on_arc(argument: &Value) -> BTreeSet<&str> {
-    let is_arc = |member: &&Value| {
+pub fn on_arc(argument: &Value) -> BTreeSet<String> {
+    let is_arc = |member: &Value| {
         let cluster = member.get(CLUSTER.name).as_str().and_then(|id| id.parse().ok());
         cluster.is_some_and(|id: ResourceId| id.is(ids::ARC_CLUSTER))
     };
-    let all = argument.items().iter().chain(argument.entries().map(|(_, member)| member));
-    all.filter(is_arc).filter_map(|member| member.get(NAME.name).as_str()).collect()
+    let names = given(argument).filter(|(.., member)| is_arc(member)).map(|(_, name, _)| name);
+    names.filter_map(|name| Some(name.as_str()?.to_owned())).collect()
+}
+
+/// Each member with its path and its name. In a map, one that has no name goes by its key.
+fn given(argument: &Value) -> impl Iterator<Item = (Path, Value, &Value)> {
+    let listed = argument.items().iter().enumerate();
+    let listed =
+        listed.map(|(n, it)| (Path::to(PARAMETER).index(n), it.get(NAME.name).clone(), it));
+    let keyed = argument.entries().filter(|(_, it)| !it.is_null()).map(|(key, it)| {
+        let has_key_as_name = matches!(it, Value::Map(_)) && !NAME.is_declared(it);
+        let name = if has_key_as_name { key.into() } else { it.get(NAME.name).clone() };
+        (Path::to(PARAMETER).key(key), name, it)
+    });
+    listed.chain(keyed)
 }
 
 fn attributes() -> Vec<(&'static str, Type)> {
@@ -87,14 +98,15 @@ fn attributes() -> Vec<(&'static str, Type)> {
 /// Keeps the attributes that we read, in their types.
 fn conform(
     attributes: &[(&'static str, Type)],
+    name: &Value,
     given: &Value,
     path: &Path,
 ) -> Result<Value, String> {
-    if given.get(NAME.name).is_null() {
+    if name.is_null() {
         return Err(format!("{path} must be an object with a name."));
     }
     // Resources bring attributes of their own, so only a near miss can be called a mistake.
-    let missing = [GROUP.name, LABELS.name, PROPERTIES.name, TAINTS.name].into_iter();
+    let missing = [NAME.name, GROUP.name, LABELS.name, PROPERTIES.name, TAINTS.name].into_iter();
     let missing: Vec<_> = missing.filter(|name| given.get(name).is_null()).collect();
     for (stray, _) in given.entries().filter(|(name, _)| attributes.iter().all(|it| it.0 != *name))
     {
@@ -103,8 +115,9 @@ fn conform(
         }
     }
     let mut object = Value::Map(BTreeMap::new());
-    for (name, ty) in attributes {
-        object.set(name, convert(ty, given.get(name), &path.attribute(*name))?);
+    for (attribute, ty) in attributes {
+        let value = if *attribute == NAME.name { name } else { given.get(attribute) };
+        object.set(attribute, convert(ty, value, &path.attribute(*attribute))?);
     }
     match TAINTS.value(&object).items().iter().position(|taint| KEY.of(taint).is_null()) {
         Some(index) => Err(format!("{} needs a key.", path.attribute(TAINTS).index(index))),

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use serde_json::Value as Json;
 
-use super::membership::{self, MESH, MESH_PROFILE};
+use super::holders::{self, MESH, MESH_PROFILE};
 use super::under_runs;
 use crate::arm::{Error, Phase, ResourceId};
 use crate::plugin::{Diagnostic, Diagnostics, Value};
@@ -20,6 +20,8 @@ pub const CLUSTER: Attribute<Text> = Attribute::new("kubernetes_cluster_id");
 pub const GROUP: Attribute<Text> = Attribute::new("group");
 pub const LABELS: Attribute<TextMap> = Attribute::new("labels");
 
+pub const LONGEST_NAME: usize = 50;
+
 pub struct Member;
 
 #[async_trait]
@@ -31,31 +33,17 @@ impl ArmType for Member {
             description: "Joins a cluster to a fleet. Destroying the member leaves the cluster \
                      running.",
             resource_type: ids::MEMBER,
-            longest_name: 50,
+            longest_name: LONGEST_NAME,
             parent: Parent::Fleet(FLEET_ID),
         }
     }
 
     fn fields(&self) -> Fields {
+        let [cluster, group, labels] = arguments();
         Fields::new([
-            Field::text(
-                CLUSTER,
-                ArmId([ids::AKS_CLUSTER, ids::ARC_CLUSTER]),
-                "The AKS or Arc-enabled cluster. It can be in one fleet at a time.",
-            )
-            .arm("properties.clusterResourceId")
-            .required()
-            .forces_replacement(),
-            Field::text(GROUP, Name(50), "The update group, by which a stage names its members.")
-                .arm("properties.group"),
-            Field::map(
-                LABELS,
-                OWN_LABEL_KEY,
-                LABEL_VALUE,
-                "Labels, by which selectors choose members.",
-            )
-            .arm_as("properties.labels", OWN_LABELS)
-            .since(Api::V2026),
+            cluster.forces_replacement(),
+            group,
+            labels,
             Field::map(
                 "reconcile_triggers",
                 AnyText,
@@ -100,8 +88,8 @@ impl ArmType for Member {
         report: &mut Diagnostics,
     ) -> Result<(), Diagnostic> {
         report.extend(under_runs::plan_removal(session, &prior.value).await);
-        report.extend(membership::held_by_mesh(session, &prior.value).await);
-        report.extend(membership::keeps_workloads(session, &prior.value).await);
+        report.extend(holders::held_by_mesh(session, &prior.value).await);
+        report.extend(holders::keeps_workloads(session, &prior.value).await);
         Ok(())
     }
 
@@ -134,8 +122,31 @@ impl ArmType for Member {
         attempts: u32,
     ) -> Result<(), Error> {
         let Some(cluster) = ids::known(planned, CLUSTER) else { return Err(error) };
-        membership::outwait_holder(azure, id, &cluster, error, attempts).await
+        holders::outwait_holder(azure, id, &cluster, error, attempts).await
     }
+}
+
+/// What a membership has for each of its members too.
+pub fn arguments() -> [Field; 3] {
+    [
+        Field::text(
+            CLUSTER,
+            ArmId([ids::AKS_CLUSTER, ids::ARC_CLUSTER]),
+            "The AKS or Arc-enabled cluster. It can be in one fleet at a time.",
+        )
+        .arm("properties.clusterResourceId")
+        .required(),
+        Field::text(GROUP, Name(50), "The update group, by which a stage names its members.")
+            .arm("properties.group"),
+        Field::map(
+            LABELS,
+            OWN_LABEL_KEY,
+            LABEL_VALUE,
+            "Labels, by which selectors choose members.",
+        )
+        .arm_as("properties.labels", OWN_LABELS)
+        .since(Api::V2026),
+    ]
 }
 
 fn mesh() -> Field {

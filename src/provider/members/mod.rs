@@ -2,6 +2,7 @@
 
 pub mod argument;
 mod cluster_mesh_profile;
+mod holders;
 mod member;
 mod membership;
 mod under_runs;
@@ -11,5 +12,6 @@ use crate::plugin::Provider;
 
 pub fn register(provider: &mut Provider<Session>) {
     lifecycle::register(provider, member::Member);
+    lifecycle::serve(provider, "aksfleet_membership", membership::Membership::new());
     lifecycle::register(provider, cluster_mesh_profile::ClusterMeshProfile);
 }

@@ -77,7 +77,7 @@ impl Function for RolloutPlan {
         let on_arc = arguments.first().map(members::on_arc).unwrap_or_default();
         members.retain(|member| !on_arc.contains(member.name.as_str()));
         let mut plan = rollout::plan(&members, &strategy.stages);
-        plan.unassigned_members.extend(on_arc.into_iter().map(str::to_owned));
+        plan.unassigned_members.extend(on_arc);
         plan.unassigned_members.sort();
         Ok(result(plan))
     }

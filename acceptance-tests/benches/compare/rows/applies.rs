@@ -8,7 +8,7 @@ use crate::report::Target;
 use crate::stack::Contender::{Aksfleet, Floor};
 use crate::stack::FIRST_FLEET;
 
-const OPERATION_SECONDS: f64 = 1.0;
+pub const OPERATION_SECONDS: f64 = 1.0;
 const WRITE_BURST: f64 = 200.0;
 const WRITES_PER_SECOND: f64 = 10.0;
 
@@ -60,11 +60,15 @@ fn join(mut bench: Bench) {
 
     // Terraform plans before the first write; the rest of its work overlaps with the waiting.
     // The fleet's operation comes before the members' writes, and the last member's after them.
-    let writing = (bench.members as f64 - WRITE_BURST).max(0.0) / WRITES_PER_SECOND;
-    let least = floor.max(planning + writing + 2.0 * OPERATION_SECONDS);
+    let least = floor.max(planning + writing_seconds(bench.members) + 2.0 * OPERATION_SECONDS);
     let unit = format!("times the {least:.1} s that the limits and Terraform allow");
     bench.report.figure(&work, &unit, joined.seconds / least, Target::AtMost(1.3));
     let allowed = Target::AtMost(2.2 * bench.members as f64);
     bench.report.figure(&work, "requests", joined.requests, allowed);
     bench.memory(&work, joined);
+}
+
+/// How long ARM's allowance takes to let so many writes through.
+pub fn writing_seconds(writes: usize) -> f64 {
+    (writes as f64 - WRITE_BURST).max(0.0) / WRITES_PER_SECOND
 }

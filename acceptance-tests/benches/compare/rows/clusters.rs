@@ -8,13 +8,22 @@ use crate::report::Target;
 use crate::stack::Contender::Aksfleet;
 use crate::stack::{FIRST_FLEET, existing_fleets};
 
-pub const ROWS: &[Row] = &[Row {
-    name: "clusters",
-    about: "Finding, inventory and readiness of 1,000 clusters in 5 subscriptions and 3 regions",
-    runs: 3,
-    members: 1000,
-    measure: read_clusters,
-}];
+pub const ROWS: &[Row] = &[
+    Row {
+        name: "clusters",
+        about: "Finding, inventory and readiness of 1,000 clusters in 5 subscriptions and 3 regions",
+        runs: 3,
+        members: 1000,
+        measure: read_clusters,
+    },
+    Row {
+        name: "search",
+        about: "Finding 10,000 clusters",
+        runs: 1,
+        members: 10_000,
+        measure: search,
+    },
+];
 
 /// Three node pools make a body of some 7 kB. A tenth of the clusters each have long-term support,
 /// a patch that is no longer listed, and a version that is out of support.
@@ -85,5 +94,34 @@ fn read_clusters(bench: Bench) {
         assert!(sample.provider_mib > 0.0, "no provider process was seen in /proc");
         bench.report.figure(work, "requests", sample.requests, Target::AtMost(60.0));
         bench.report.figure(work, "MiB in the provider", sample.provider_mib, Target::AtMost(60.0));
+    }
+}
+
+fn search(bench: Bench) {
+    let tf = Aksfleet.workspace(&bench.emulator);
+    tf.config(&format!(
+        r#"data "aksfleet_clusters" "all" {{
+             tags = {{ env = "prod" }}
+             lifecycle {{
+               postcondition {{
+                 condition     = length(self.clusters) == {}
+                 error_message = "Some are missing."
+               }}
+             }}
+           }}"#,
+        bench.members
+    ));
+    let clusters = format!(
+        "existing_clusters = [{{ name = 'aks-{{i}}', count = {}, tags = {{ env = 'prod' }} }}]",
+        bench.members
+    );
+    for (scenario, pools, target) in
+        [(&*clusters, 1, Target::AtMost(60.0)), (CLUSTERS, 3, Target::AtMost(60.0))]
+    {
+        bench.emulator.scenario(scenario);
+        let work = format!("Find {} clusters with {pools} node pools each", bench.members);
+        let samples: Vec<_> = (0..bench.runs).map(|_| bench.sample(&tf, &["plan"])).collect();
+        let found = bench.report.runs(&work, Aksfleet, &samples);
+        bench.report.figure(&work, "MiB in the provider", found.provider_mib, target);
     }
 }

@@ -3,6 +3,7 @@
 mod applies;
 mod clusters;
 mod growth;
+mod membership;
 mod placements;
 mod plans;
 mod runs;
@@ -25,6 +26,7 @@ pub fn all() -> impl Iterator<Item = &'static Row> {
     [
         plans::ROWS,
         applies::ROWS,
+        membership::ROWS,
         runs::ROWS,
         upgrades::ROWS,
         clusters::ROWS,

@@ -3,7 +3,7 @@
 use super::Row;
 use crate::bench::{ARM_LIMITS, Bench, EMPTY_PLAN, Medians};
 use crate::report::Target;
-use crate::stack::Contender::{self, Aksfleet, Idle};
+use crate::stack::Contender::{self, Aksfleet, Azurerm, Floor, Idle, Membership};
 use crate::stack::existing_fleets;
 
 pub const ROWS: &[Row] = &[
@@ -72,15 +72,27 @@ fn judge_small_stack(mut bench: Bench, work: &str, medians: &Medians) {
 }
 
 fn large_plan(mut bench: Bench) {
+    bench.contenders.push(Membership);
     let (work, medians) = plan(&bench, "", "");
     bench.ratios(&work, &medians, Target::None, Target::AtMost(2.2));
     bench.memory(&work, medians[&Aksfleet]);
+    let (work, ours) = (work + " in a membership", medians[&Membership]);
+    let times = ours.seconds / medians[&Floor].seconds;
+    bench.report.figure(&work, "times the floor", times, Target::AtMost(0.5));
+    bench.memory(&work, ours);
 }
 
 fn limited_plan(mut bench: Bench) {
+    bench.contenders.push(Membership);
     let (work, medians) = plan(&bench, ", 80 ms and ARM's limits", ARM_LIMITS);
     bench.ratios(&work, &medians, Target::AtLeast(4.0), Target::None);
     bench.report.figure(&work, "requests", medians[&Aksfleet].requests, Target::AtMost(30.0));
+    let (work, ours) = (work + ", in a membership", medians[&Membership]);
+    if let Some(azurerm) = medians.get(&Azurerm) {
+        let times = azurerm.seconds / ours.seconds;
+        bench.report.figure(&work, "times as fast as azurerm", times, Target::AtLeast(15.0));
+    }
+    bench.report.figure(&work, "requests", ours.requests, Target::AtMost(15.0));
 }
 
 fn growth(bench: Bench) {

@@ -11,7 +11,19 @@ use super::{MOST_APPLIES, Tally, faults, for_each_seed, wait_until_begun};
 
 const MEMBERS: usize = 30;
 
-const CHILDREN: &str = r#"
+const MEMBERSHIP: &str = r#"
+resource "aksfleet_membership" "all" {
+  name                        = "all"
+  kubernetes_fleet_manager_id = aksfleet_fleet.test.id
+  force_destroy               = true
+  members = { for n in range(30) : "m${n}" => {
+    kubernetes_cluster_id = "${local.clusters}/c${n}"
+    group                 = n % 3 == 0 ? "blue" : "canary"
+  } }
+}
+"#;
+
+const SINGLE_MEMBERS: &str = r#"
 resource "aksfleet_member" "all" {
   count                 = 30
   name                  = "m${count.index}"
@@ -19,6 +31,9 @@ resource "aksfleet_member" "all" {
   kubernetes_cluster_id = "${local.clusters}/c${count.index}"
   group                 = count.index % 3 == 0 ? "blue" : "canary"
 }
+"#;
+
+const STRATEGY: &str = r#"
 resource "aksfleet_update_strategy" "test" {
   name                        = "staged"
   kubernetes_fleet_manager_id = aksfleet_fleet.test.id
@@ -42,15 +57,20 @@ struct Trial<'a> {
 
 #[test]
 fn nothing_is_lost_to_random_faults_and_interrupts() {
-    for_each_seed("chaos in a fleet", run_seed);
+    for_each_seed("chaos in a fleet", |seed, tally| run_seed(SINGLE_MEMBERS, seed, tally));
 }
 
-fn run_seed(seed: u64, tally: &Tally) {
+#[test]
+fn a_membership_loses_nothing_to_them_either() {
+    for_each_seed("chaos in a membership", |seed, tally| run_seed(MEMBERSHIP, seed, tally));
+}
+
+fn run_seed(members: &str, seed: u64, tally: &Tally) {
     let (emulator, tf) = on_emulator(&faults(seed)).expect("a CLI");
     let (rng, failed, condemned) = (Rng::with_seed(seed), BTreeSet::new(), BTreeSet::new());
     let mut trial = Trial { emulator, tf, rng, tally, failed, condemned };
 
-    trial.tf.config(HUB_FLEET).append(CHILDREN);
+    trial.tf.config(HUB_FLEET).append(members).append(STRATEGY);
     trial.interrupt(&[]);
     trial.tf.edit("blue", "green");
     if seed % 3 == 1 {
@@ -160,14 +180,21 @@ impl Trial<'_> {
         output.succeeded()
     }
 
-    /// Each instance's `id`, and whether it is `tainted`.
+    /// Each object's `id`, and whether it is `tainted`. A membership's taint replaces no member.
     fn in_state(&self) -> Vec<Value> {
         let state = self.tf.state();
         let resources = state["resources"].as_array().into_iter().flatten();
         let instances = resources.filter_map(|it| it["instances"].as_array()).flatten();
-        instances
-            .map(|it| json!({ "id": it["attributes"]["id"], "tainted": it["status"] == "tainted" }))
-            .collect()
+        let objects = |it: &Value| match it["attributes"]["members"].as_object() {
+            Some(members) => members
+                .keys()
+                .map(|name| json!({ "id": self.emulator.id(&format!("members/{name}")) }))
+                .collect(),
+            None => {
+                vec![json!({ "id": it["attributes"]["id"], "tainted": it["status"] == "tainted" })]
+            }
+        };
+        instances.flat_map(objects).collect()
     }
 }
 

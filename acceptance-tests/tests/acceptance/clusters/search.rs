@@ -70,7 +70,12 @@ fn a_list_that_cannot_be_read_whole_is_an_error_and_an_empty_one_a_warning() {
 
     let absent = format!("/subscriptions/{SUBSCRIPTION_ID}/resourceGroups/b/*");
     emulator.fault(json!({ "effect": "error", "code": "ResourceGroupNotFound", "path": absent }));
-    tf.edit(", \"typo\"]", "]").apply().assert_no_warnings();
+    tf.edit(", \"typo\"]", "]").plan_fails().assert_error("resource group \"b\"").and("of its own");
+    let each = format!(
+        "for_each = {}\nsubscription_ids = [each.key]\nresource_group_names = [each.value]",
+        json!({ SUBSCRIPTION_ID: "rg-fleet", OTHER_SUBSCRIPTION: "b" })
+    );
+    tf.config(&search("each", &each)).apply().assert_no_warnings();
 
     let second_page = format!("/subscriptions/{SUBSCRIPTION_ID}/*/managedClusters");
     emulator.fault(json!({ "effect": "error", "status": 403, "path": second_page, "skip": 1 }));

@@ -368,3 +368,17 @@ resource "aksfleet_member_drain" "test" {
 
   depends_on = [aksfleet_release.test]
 }
+
+resource "aksfleet_membership" "test" {
+  name                        = "rest"
+  kubernetes_fleet_manager_id = aksfleet_fleet.test.id
+  max_removals                = 2
+  adopt_existing              = true
+
+  members = {
+    two   = { kubernetes_cluster_id = local.cluster_ids[1] }
+    three = { kubernetes_cluster_id = local.cluster_ids[2], group = "late", labels = { env = "prod" } }
+  }
+
+  depends_on = [aksfleet_upgrade.test, aksfleet_member_drain.test]
+}

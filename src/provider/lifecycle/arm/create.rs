@@ -187,13 +187,7 @@ impl Creation<'_> {
             ));
             return Ok(stored);
         }
-        let how_to_keep = format!(
-            "{standing} It is tainted, so the next apply replaces it. To keep it, and have the \
-             next apply finish or repair it, run this with the address shown above (or the same \
-             with tofu):\n\n  terraform untaint '{}.<name>'",
-            self.objects.type_name()
-        );
-        Err(Failure::leaving(stored, failed_to("create", &self.id)(error).and(how_to_keep)))
+        Err(Failure::leaving(stored, failed_to("create", &self.id)(error).and(standing)))
     }
 
     /// The object, if a short read that Ctrl-C does not end can find it.

@@ -19,16 +19,18 @@ mod update;
 use std::sync::Arc;
 
 pub use arm_type::{ArmType, Definition, Parent};
-pub use common::{error, force_destroy, is_forced, last_operation_error, metadata};
+pub use common::{FORCE_DESTROY, error, force_destroy, is_forced, last_operation_error, metadata};
 pub use delete::Deletion;
+pub use objects::Objects;
 pub use private::{ArmState, PrivateState};
-pub use provisioning::{Busy, VISIBILITY_LAG, find_at_rest, find_new};
+pub use provisioning::{
+    Busy, PROVISIONING_STATE, VISIBILITY_LAG, find_at_rest, find_new, phase_in,
+};
 
 use crate::plugin::Provider;
 use crate::provider::lifecycle::shell;
 use crate::provider::session::Session;
 use data_sources::{FindAll, ReadAll, ReadOne, View};
-use objects::Objects;
 
 type ResourcePlan<'a> = shell::ResourcePlan<'a, PrivateState>;
 

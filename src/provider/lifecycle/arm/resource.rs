@@ -61,7 +61,18 @@ impl ResourceType for Arc<Objects> {
 
     async fn create(&self, call: &mut Call<'_>, planned: &ArmState) -> Result<ArmState, Failure> {
         let _call = self.rules.during_call(call.session);
-        Objects::create(self, call, planned).await
+        Objects::create(self, call, planned).await.map_err(|failure| {
+            let how_to_keep = format!(
+                "It is tainted, so the next apply replaces it. To keep it, and have the next apply \
+                 finish or repair it, run this with the address shown above (or the same with \
+                 tofu):\n\n  terraform untaint '{}.<name>'",
+                self.type_name()
+            );
+            match failure.remains {
+                Some(_) => Failure { diagnostic: failure.diagnostic.and(how_to_keep), ..failure },
+                None => failure,
+            }
+        })
     }
 
     async fn update(

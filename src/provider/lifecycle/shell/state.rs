@@ -29,7 +29,7 @@ impl<P: Serialize> From<State<P>> for Stored {
 }
 
 impl<P: Default + Serialize + DeserializeOwned> State<P> {
-    pub(super) fn decode(stored: &Stored) -> Result<Self, serde_json::Error> {
+    pub fn decode(stored: &Stored) -> Result<Self, serde_json::Error> {
         let private = match &stored.private[..] {
             [] => P::default(),
             bytes => serde_json::from_slice(bytes)?,

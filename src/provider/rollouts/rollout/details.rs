@@ -83,7 +83,7 @@ pub fn fields() -> [Field; 4] {
     let verdict =
         signals::found_fields("The gate opens once it has been `Healthy` for the whole soak.");
     [
-        Field::keyed(MEMBERS, "By name, each member of `changes`.", member),
+        Field::keyed(MEMBERS, "By name, each member of `changes`.", member).computed(),
         Field::object(PROGRESS, "How far the request has come.", progress),
         Field::blocks(
             HEALTH,

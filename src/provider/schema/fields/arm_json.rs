@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value as Json};
 
-use super::field::{Change, Count, Kind, Role, Source};
+use super::field::{Change, Count, Kind, Role, Slot, Source};
 use super::{Field, Fields};
 use crate::arm::ResourceId;
 use crate::fleet::labels;
@@ -127,7 +127,9 @@ impl Field {
             (Kind::Nested(Count::Many, inner), _) => (value.items().iter().enumerate())
                 .map(|(index, item)| written(inner, item, predecessor(inner, item, index, &old)))
                 .collect(),
-            (Kind::Nested(count, inner), _) => written(inner, count.object_at(value, 0), &old),
+            (Kind::Nested(count, inner), _) => {
+                written(inner, count.object_at(value, Slot::Index(0)), &old)
+            }
             _ => value.into(),
         };
         *path.split('.').fold(body, |at, key| object(at).entry(key).or_insert(Json::Null)) = new;

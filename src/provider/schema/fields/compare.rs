@@ -1,7 +1,6 @@
 //! Equality by meaning, and the state that keeps the user's spelling.
 
-use super::field::{Kind, Source, Unset};
-use super::validate::present;
+use super::field::{Kind, Source, Unset, present};
 use super::{Field, Fields};
 use crate::plugin::Value;
 use crate::provider::schema::formats::Format;
@@ -62,13 +61,19 @@ impl Field {
                 present(one).count() == present(other).count()
                     && present(one).all(|(key, value)| same_text(&**values, value, other.get(key)))
             }
-            Kind::Nested(count, inner) => match (count.objects(one), count.objects(other)) {
-                ([only], []) | ([], [only]) => self.blank_is_absent && inner.is_blank(only),
-                (ones, others) => {
-                    ones.len() == others.len()
-                        && ones.iter().zip(others).all(|(a, b)| inner.same(a, b))
+            Kind::Nested(count, inner) => {
+                match (&count.objects(one)[..], &count.objects(other)[..]) {
+                    ([(_, only)], []) | ([], [(_, only)]) => {
+                        self.blank_is_absent && inner.is_blank(only)
+                    }
+                    (ones, others) => {
+                        ones.len() == others.len()
+                            && ones
+                                .iter()
+                                .all(|(slot, it)| inner.same(it, count.object_at(other, *slot)))
+                    }
                 }
-            },
+            }
         }
     }
 
@@ -86,7 +91,7 @@ impl Field {
             _ if self.is_local() => prior_or_default(),
             _ if self.is_computed() => live.clone(),
             Kind::Nested(count, inner) if !live.is_empty() => count
-                .map(live, |index, object| inner.refreshed(object, count.object_at(prior, index))),
+                .map(live, |slot, object| inner.refreshed(object, count.object_at(prior, slot))),
             _ if self.same(live, prior) => prior_or_default(),
             Kind::List(format) | Kind::Set(format) if live.is_set() => Value::list(
                 live.items()

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Codec, Fields};
 use crate::arm::ResourceId;
-use crate::plugin::Value;
+use crate::plugin::{Path, Value};
 use crate::provider::schema::formats::{AnyText, Format};
 use crate::provider::schema::{
     Api, Attribute, Block, Blocks, Flag, Int, Number, Object, ObjectMap, Text, TextMap, Texts,
@@ -57,8 +57,15 @@ pub(super) enum Count {
     /// A list of at most one object, as azurerm writes it. In ARM it is a plain object.
     One,
     Many,
-    /// A map of objects, which is always computed.
+    /// A map of objects, which is an attribute and never a block.
     Keyed,
+}
+
+/// Where one object lies in a nested value.
+#[derive(Clone, Copy)]
+pub(super) enum Slot<'a> {
+    Index(usize),
+    Key(&'a str),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -179,13 +186,13 @@ impl Field {
         Self::new(name, Kind::Nested(Count::Object, inner.into()), description)
     }
 
-    /// A computed map of objects.
+    /// A map of objects.
     pub fn keyed(
         name: impl Into<Attribute<ObjectMap>>,
         description: impl Into<String>,
         inner: impl Into<Fields>,
     ) -> Self {
-        Self::new(name, Kind::Nested(Count::Keyed, inner.into()), description).computed()
+        Self::new(name, Kind::Nested(Count::Keyed, inner.into()), description)
     }
 
     /// Computed text.
@@ -373,39 +380,56 @@ impl Field {
 }
 
 impl Count {
-    /// The objects in a nested value.
-    pub(super) fn objects(self, value: &Value) -> &[Value] {
+    /// The objects in a nested value, each with its place.
+    pub(super) fn objects(self, value: &Value) -> Vec<(Slot<'_>, &Value)> {
         match self {
-            Self::Object if value.is_set() => std::slice::from_ref(value),
-            _ => value.items(),
+            Self::Object => Vec::from_iter(value.is_set().then_some((Slot::Index(0), value))),
+            Self::Keyed => present(value).map(|(key, it)| (Slot::Key(key), it)).collect(),
+            Self::One | Self::Many => (0..).map(Slot::Index).zip(value.items()).collect(),
         }
     }
 
-    /// The object at `index` in a nested value, or null.
-    pub(super) fn object_at(self, value: &Value, index: usize) -> &Value {
-        self.objects(value).get(index).unwrap_or(&Value::Null)
+    /// The object at one place in a nested value, or null.
+    pub(super) fn object_at<'a>(self, value: &'a Value, slot: Slot<'_>) -> &'a Value {
+        match slot {
+            _ if value.is_unknown() => &Value::Null,
+            _ if self == Self::Object => value,
+            Slot::Index(index) => value.at(index),
+            Slot::Key(key) => value.get(key),
+        }
     }
 
-    /// A nested value with `change` applied to each known object and its index.
-    pub(super) fn map(
+    /// The path of one object of a nested field.
+    pub(super) fn path(self, field: &Field, slot: Slot<'_>) -> Path {
+        match slot {
+            _ if self == Self::Object => Path::to(field.name),
+            Slot::Index(index) => Path::to(field.name).index(index),
+            Slot::Key(key) => Path::to(field.name).key(key),
+        }
+    }
+
+    /// A nested value with `change` applied to each known object and its place.
+    pub(super) fn map<'a>(
         self,
-        value: &Value,
-        mut change: impl FnMut(usize, &Value) -> Value,
+        value: &'a Value,
+        mut change: impl FnMut(Slot<'a>, &Value) -> Value,
     ) -> Value {
-        let mut changed = |index, object: &Value| {
-            if object.is_set() { change(index, object) } else { object.clone() }
+        let mut changed = |slot, object: &Value| {
+            if object.is_set() { change(slot, object) } else { object.clone() }
         };
         match (self, value) {
             (_, Value::Unknown) => Value::Unknown,
             (Self::Keyed, Value::Null) => Value::Null,
             (Self::Keyed, _) => {
-                let entries = value.entries().enumerate();
-                Value::object(entries.map(|(index, (key, object))| (key, changed(index, object))))
+                Value::object(value.entries().map(|(key, it)| (key, changed(Slot::Key(key), it))))
             }
-            (Self::Object, _) => changed(0, value),
-            _ => {
-                Value::list(value.items().iter().enumerate().map(|(index, it)| changed(index, it)))
-            }
+            (Self::Object, _) => changed(Slot::Index(0), value),
+            _ => Value::list(self.objects(value).into_iter().map(|(slot, it)| changed(slot, it))),
         }
     }
+}
+
+/// The entries of a map, without the null ones: `key = null` is how HCL leaves one out.
+pub(super) fn present(map: &Value) -> impl Iterator<Item = (&str, &Value)> {
+    map.entries().filter(|(_, value)| !value.is_null())
 }

@@ -15,8 +15,8 @@ impl Field {
     fn hcl_lines(&self, value: &Value) -> Vec<String> {
         match &self.kind {
             _ if matches!(self.role, Role::Computed | Role::Derived) => Vec::new(),
-            Kind::Nested(count, inner) => (count.objects(value).iter())
-                .flat_map(|object| {
+            Kind::Nested(count, inner) => (count.objects(value).into_iter())
+                .flat_map(|(_, object)| {
                     let body =
                         inner.iter().flat_map(|field| field.hcl_lines(object.get(field.name)));
                     let body = body.map(|line| format!("  {line}"));

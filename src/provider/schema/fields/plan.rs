@@ -1,6 +1,6 @@
 //! From a configuration and the prior state to a planned state.
 
-use super::field::{Change, Kind, Role, Unset};
+use super::field::{Change, Kind, Role, Slot, Unset};
 use super::{Field, Fields};
 use crate::plugin::{Path, Value};
 
@@ -50,7 +50,7 @@ impl Field {
     fn plan(&self, config: &Value, prior: &Value) -> Value {
         match (&self.kind, config, &self.unset) {
             (Kind::Nested(count, inner), ..) => {
-                count.map(config, |index, object| inner.plan(object, count.object_at(prior, index)))
+                count.map(config, |slot, object| inner.plan(object, count.object_at(prior, slot)))
             }
             (_, Value::Null, Unset::Null) => Value::Null,
             (_, Value::Null, Unset::Chosen) if prior.is_null() => Value::Unknown,
@@ -69,19 +69,16 @@ impl Field {
             Kind::Nested(count, inner) => {
                 let most = count.objects(prior).len().max(count.objects(planned).len()).max(1);
                 let mut paths = Vec::new();
-                for index in 0..most {
-                    let before = count.object_at(prior, index);
-                    let after = if planned.is_unknown() {
-                        planned
-                    } else {
-                        count.object_at(planned, index)
-                    };
+                for slot in (0..most).map(Slot::Index) {
+                    let before = count.object_at(prior, slot);
+                    let after =
+                        if planned.is_unknown() { planned } else { count.object_at(planned, slot) };
                     let within = inner.replacements(before, after);
                     if !(within.is_empty() || before.is_set() && after.is_set()) {
                         // Terraform cannot follow a path into a block that is absent or unknown.
                         return vec![Path::to(self.name)];
                     }
-                    paths.extend(within.iter().map(|path| count.path(self, index).join(path)));
+                    paths.extend(within.iter().map(|path| count.path(self, slot).join(path)));
                 }
                 paths
             }

@@ -10,7 +10,7 @@ impl Fields {
         let mut block = Block { description: description.into(), ..Block::default() };
         for field in self.iter() {
             match &field.kind {
-                Kind::Nested(count, inner) if !field.is_computed() => {
+                Kind::Nested(count, inner) if !field.is_computed() && *count != Count::Keyed => {
                     block.blocks.push(NestedBlock {
                         name: field.name,
                         nesting: count.nesting(),

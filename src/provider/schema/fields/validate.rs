@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::field::{Count, Kind, Role};
+use super::field::{Kind, Role, present};
 use super::schema::whole_number;
 use super::{Field, Fields};
 use crate::plugin::{Block, Configurable, Diagnostic, Diagnostics, Path, Step, Value};
@@ -130,8 +130,8 @@ impl Field {
                     (key, check_text(&**values, value, path.key(key), report))
                 }))
             }
-            (Kind::Nested(count, inner), _) => count.map(config, |index, object| {
-                inner.check(object, &mut report.within(&count.path(self, index)))
+            (Kind::Nested(count, inner), _) => count.map(config, |slot, object| {
+                inner.check(object, &mut report.within(&count.path(self, slot)))
             }),
         }
     }
@@ -170,11 +170,6 @@ impl Field {
     }
 }
 
-/// The entries of a map, without the null ones: `key = null` is how HCL leaves one out.
-pub(super) fn present(map: &Value) -> impl Iterator<Item = (&str, &Value)> {
-    map.entries().filter(|(_, value)| !value.is_null())
-}
-
 fn check_text(
     format: &dyn Format,
     value: &Value,
@@ -193,14 +188,4 @@ fn check_text(
 fn refused(report: &mut BlockDiagnostics, path: Path, why: String) -> Value {
     report.refuse(path, why);
     Value::Unknown
-}
-
-impl Count {
-    /// The path of one object of a nested field.
-    pub(super) fn path(self, field: &Field, index: usize) -> Path {
-        match self {
-            Self::Object => Path::to(field.name),
-            Self::Keyed | Self::One | Self::Many => Path::to(field.name).index(index),
-        }
-    }
 }

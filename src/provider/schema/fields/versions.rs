@@ -49,9 +49,9 @@ impl Field {
                 let is_default = self.same(value, &Value::Null);
                 vec![NewerUse { path: Path::to(self.name), since, is_default }]
             }
-            Kind::Nested(count, inner) => (count.objects(value).iter().enumerate())
-                .flat_map(|(index, object)| {
-                    let (block, uses) = (count.path(self, index), inner.newer_uses(object, api));
+            Kind::Nested(count, inner) => (count.objects(value).into_iter())
+                .flat_map(|(slot, object)| {
+                    let (block, uses) = (count.path(self, slot), inner.newer_uses(object, api));
                     uses.into_iter().map(move |it| NewerUse { path: block.join(&it.path), ..it })
                 })
                 .collect(),

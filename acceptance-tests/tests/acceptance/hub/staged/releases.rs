@@ -125,15 +125,21 @@ fn old_runs_go_and_their_revisions_can_still_be_rolled_back_to() {
     // With one member a run has one stage to get through.
     rings.add("policy", r#"cluster_selector { match_labels = { ring = "canary" } }"#);
     rings.add("placement", "revision_history_limit = 11").apply();
-    for tag in (2..=12).map(|number| format!("v{number}")) {
-        let output = rings.commit(&tag).apply();
-        assert_eq!(rings.tags(), format!("a={tag}"), "{output}{}", rings.export("history"));
+    let tags = Vec::from_iter((1..=12).map(|number| format!("v{number}")));
+    for tag in &tags[1..] {
+        rings.commit(tag).apply();
+        assert_eq!(rings.tags(), format!("a={tag}"));
     }
     assert_eq!(rings.runs().len(), 10);
-    let tf = rings.add("release", r#"roll_back_to = "v1""#);
+    // KubeFleet does not always drop the oldest snapshot. Either of the first two has lost its run.
+    let history = rings.export("history");
+    let (kept, dropped): (Vec<_>, Vec<_>) = tags.iter().partition(|it| history[it].is_string());
+    assert_eq!(dropped.len(), 1);
+    let [oldest, dropped] = [kept[0], dropped[0]].map(|it| format!("roll_back_to = {it:?}"));
+    let tf = rings.add("release", &dropped);
     tf.plan_fails().assert_error("no snapshot").and("revision_history_limit");
-    tf.edit(r#"roll_back_to = "v1""#, r#"roll_back_to = "v2""#).apply();
-    assert_eq!((rings.runs().len(), rings.tags()), (10, "a=v2".into()));
+    tf.edit(&dropped, &oldest).apply();
+    assert_eq!((rings.runs().len(), rings.tags()), (10, format!("a={}", kept[0])));
 }
 
 #[test]

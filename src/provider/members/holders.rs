@@ -88,7 +88,7 @@ async fn find_holder(
 /// that, and a plan goes on without the warning if it cannot be read.
 pub async fn held_by_mesh(session: &Session, member: &Value) -> Option<Diagnostic> {
     let id = ids::known(member, ids::ID)?;
-    let mesh = if session.api() == Api::Preview {
+    let mesh = if session.api() == Api::Preview && !MESH.of(member).is_unknown() {
         ids::known(MESH.of(member), MESH_PROFILE)?
     } else {
         let azure = session.azure(WARNING_TIMEOUT).ok()?;

@@ -1,0 +1,111 @@
+//! `aksfleet_membership`: many members in one resource. Each goes through the lifecycle of
+//! `aksfleet_member`, and so has its guards.
+
+mod apply;
+mod changes;
+mod existing;
+mod fields;
+mod members;
+mod plan;
+mod read;
+mod send;
+
+use std::collections::{HashMap, HashSet};
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+
+use self::members::Private;
+use super::member::Member;
+use crate::arm::ResourceId;
+use crate::plugin::{Diagnostic, Diagnostics, Failure};
+use crate::provider::lifecycle::{Call, Objects, ResourcePlan, ResourceType, State};
+use crate::provider::schema::Fields;
+use crate::provider::session::Session;
+
+pub struct Membership {
+    member: Objects,
+    /// The memberships that this plan has refreshed.
+    refreshed: Mutex<HashSet<String>>,
+    /// What the delete of a replacement leaves for its create.
+    replaced: Mutex<HashMap<String, State<Private>>>,
+    /// The members that this apply has adopted, which no membership may then remove.
+    claimed: Mutex<HashSet<ResourceId>>,
+}
+
+impl Membership {
+    pub fn new() -> Self {
+        let (refreshed, replaced, claimed) = Default::default();
+        Self { member: Objects::new(Member), refreshed, replaced, claimed }
+    }
+}
+
+#[async_trait]
+impl ResourceType for Membership {
+    type Private = Private;
+
+    fn description(&self) -> &str {
+        "Joins many clusters to a fleet, side by side. It owns the members that it lists and no \
+         others, so it can share a fleet with other memberships and with `aksfleet_member`. \
+         Replacing it in the same fleet removes no member."
+    }
+
+    fn fields(&self) -> Fields {
+        fields::all()
+    }
+
+    async fn read(
+        &self,
+        call: &mut Call<'_>,
+        prior: &State<Private>,
+    ) -> Result<Option<State<Private>>, Diagnostic> {
+        let _call = call.session.pending.member_call();
+        let state = Membership::read(self, call, prior).await?;
+        self.refreshed.lock().extend(state.as_ref().map(|it| fields::key(&it.value)));
+        Ok(state)
+    }
+
+    async fn modify_plan(&self, plan: &mut ResourcePlan<'_, Private>) -> Result<(), Diagnostic> {
+        let _call = plan.session.pending.member_call();
+        self.plan(plan).await
+    }
+
+    async fn plan_delete(
+        &self,
+        session: &Session,
+        prior: &State<Private>,
+        report: &mut Diagnostics,
+    ) -> Result<(), Diagnostic> {
+        let _call = session.pending.member_call();
+        report.extend(self.plan_removals(session, &self.destroyed(prior)?).await?);
+        Ok(())
+    }
+
+    async fn create(
+        &self,
+        call: &mut Call<'_>,
+        planned: &State<Private>,
+    ) -> Result<State<Private>, Failure> {
+        let _call = call.session.pending.member_call();
+        Membership::create(self, call, &planned.value).await
+    }
+
+    async fn update(
+        &self,
+        call: &mut Call<'_>,
+        prior: &State<Private>,
+        planned: &State<Private>,
+    ) -> Result<State<Private>, Failure> {
+        let _call = call.session.pending.member_call();
+        Membership::update(self, call, prior, &planned.value).await
+    }
+
+    async fn delete(&self, call: &mut Call<'_>, prior: &State<Private>) -> Result<(), Diagnostic> {
+        let _call = call.session.pending.member_call();
+        Membership::delete(self, call, prior).await
+    }
+
+    async fn import(&self, call: &mut Call<'_>, id: &str) -> Result<State<Private>, Diagnostic> {
+        read::import(call, id).await
+    }
+}
