@@ -52,7 +52,7 @@ tools: ## Fetch the pinned CLIs and linters into .tools, where micromamba exists
 lint: tools ## Check formatting, and run every linter
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
-	terraform fmt -check -diff -recursive examples
+	terraform fmt -check -diff -recursive examples modules
 	shellcheck .ci/run $(call files,'*.sh')
 	actionlint .github/workflows/*.yml examples/pipelines/github-actions.yml
 	ruff format --check .

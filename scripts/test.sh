@@ -36,8 +36,8 @@ if is_installed terraform; then
   run --test acceptance -- --exact $(sort -u "$AKSFLEET_TEST_IN_PROCESS_LOG")
 fi
 if is_installed tofu; then
-  echo "Testing with tofu."
-  export AKSFLEET_TEST_CLI=tofu
+  echo "Testing with tofu and, as on a fork, without the reference."
+  export AKSFLEET_TEST_CLI=tofu AKSFLEET_TEST_WITHOUT_REFERENCE=true
   run --test acceptance
 fi
 exit $status

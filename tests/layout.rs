@@ -94,9 +94,24 @@ fn imports_go_one_way() {
 }
 
 #[test]
-fn no_files_of_the_rollouts_import_each_other_in_a_circle() {
-    let files = modules("provider/rollouts");
+fn no_files_of_the_rollouts_or_of_arm_import_each_other_in_a_circle() {
+    ["provider/rollouts", "arm"].into_iter().for_each(assert_no_circle);
+}
+
+fn assert_no_circle(folder: &str) {
+    let mut files = modules(folder);
+    files.retain(|(module, _)| !module.contains(&"tests".to_owned()));
+    // A name that a folder hands on counts as one of the file that it comes from.
+    let handed_on = Regex::new(r"pub(?:\(\w+\))? use (\w+)::\{?([^;}]*)").unwrap();
+    let mut sources = BTreeMap::new();
+    for (module, text) in &files {
+        for line in handed_on.captures_iter(text) {
+            let path = |name: &str| [&module[..], &[name.trim().to_owned()]].concat();
+            sources.extend(line[2].split(',').map(|name| (path(name), path(&line[1]))));
+        }
+    }
     let file_of = |used: &Vec<String>| {
+        let used = sources.get(used).unwrap_or(used);
         let fitting = files.iter().map(|it| &it.0).filter(|module| used.starts_with(module));
         fitting.max_by_key(|module| module.len())
     };

@@ -49,13 +49,19 @@ pub fn python() -> Option<PathBuf> {
 /// A file or folder under `../shared/reference`. Skips the test when it is absent, which CI
 /// allows only if `AKSFLEET_TEST_WITHOUT_REFERENCE` is `true`.
 pub fn reference(relative: &str) -> Option<PathBuf> {
+    let reason = format!("the reference has no {relative}");
+    let skip = if is_without_reference() { announce_skip } else { skip };
+    find_reference(relative).or_else(|| skip(&reason))
+}
+
+/// The same for a test that can do without it. That variable hides it even where it exists.
+pub fn find_reference(relative: &str) -> Option<PathBuf> {
     let path = checkout().join("../shared/reference").join(relative);
-    if path.exists() {
-        return Some(path);
-    }
-    let reason = format!("{} is absent", path.display());
-    let is_expected = env::var("AKSFLEET_TEST_WITHOUT_REFERENCE").as_deref() == Ok("true");
-    if is_expected { announce_skip(&reason) } else { skip(&reason) }
+    Some(path).filter(|it| it.exists() && !is_without_reference())
+}
+
+fn is_without_reference() -> bool {
+    env::var("AKSFLEET_TEST_WITHOUT_REFERENCE").as_deref() == Ok("true")
 }
 
 /// The folder of the pinned azurerm provider. Skips the test when it is absent.

@@ -72,7 +72,14 @@ const FOR_ENTRA_CODES: &[(&[&str], &str)] = &[
     ),
 ];
 
-pub(super) fn for_error(error: &Error) -> Option<&str> {
+impl Error {
+    /// What the user can do about it, where that is known.
+    pub fn advice(&self) -> Option<&str> {
+        for_error(self)
+    }
+}
+
+fn for_error(error: &Error) -> Option<&str> {
     match error {
         Error::Api(error) | Error::OperationFailed(error) => {
             let known = FOR_ARM_CODES.iter().find(|(codes, _)| error.is_any(codes));

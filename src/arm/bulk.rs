@@ -1,16 +1,15 @@
 //! Serves many creates under one object, such as a fleet's joins, from passes over their list.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::list::{Pages, named_text};
-use super::refresh::Key;
-use super::{Client, Collection, Deadline, Error, ResourceId};
+use super::cache::{Batch, Pass};
+use super::list::named_text;
+use super::{Client, Collection, Deadline, Error, Pages, ResourceId};
 
 /// So many creates at once, which is the CLI's default, are followed singly.
 const FEW: usize = 10;
@@ -28,35 +27,6 @@ const FRESH: Duration = Duration::from_secs(5);
 const MOST_PAGES: usize = 30;
 const PASS_TIMEOUT: Duration = Duration::from_secs(20);
 
-#[derive(Default)]
-pub(super) struct Crowds(Mutex<HashMap<Key, Arc<Crowd>>>);
-
-/// The creates in one collection. Each that is being followed holds a reference to it.
-#[derive(Default)]
-pub(super) struct Crowd {
-    state: Mutex<State>,
-    /// Held by the caller that makes a pass for all.
-    turn: tokio::sync::Mutex<()>,
-}
-
-#[derive(Default)]
-struct State {
-    last: Option<Pass>,
-    is_given_up: bool,
-    /// The names that a create has asked about. It may have taken one since the last pass.
-    asked: HashSet<String>,
-    last_asked: Option<Instant>,
-    most_followed: usize,
-}
-
-/// One reading of the whole list.
-struct Pass {
-    begun: Instant,
-    pages: usize,
-    /// JSON text by lower-case name.
-    objects: HashMap<String, Box<str>>,
-}
-
 /// What a caller that wants a new look at its object does next.
 enum Step {
     Done(Option<Value>),
@@ -68,8 +38,8 @@ impl Client {
     /// Whether a pass that was just made, for other creates, shows that nothing has this id. It
     /// sends nothing. The create must still be conditional, since a list can leave an object out.
     pub fn is_known_to_be_free(&self, id: &ResourceId) -> bool {
-        let Some(crowd) = self.crowd(id) else { return false };
-        let (mut state, name) = (crowd.state.lock(), id.name().to_lowercase());
+        let Some(batch) = self.batch(id) else { return false };
+        let (mut state, name) = (batch.state.lock(), id.name().to_lowercase());
         let lacks = |pass: &Pass| pass.begun.elapsed() < FRESH && !pass.objects.contains_key(&name);
         let is_free = state.last.as_ref().is_some_and(lacks);
         state.last_asked = Some(Instant::now());
@@ -78,31 +48,31 @@ impl Client {
 
     /// Whether `id` is one of many creates under its parent.
     pub(super) fn is_one_of_many(&self, id: &ResourceId) -> bool {
-        self.crowd(id).is_some_and(|crowd| crowd.state.lock().asked.len() > MANY)
+        self.batch(id).is_some_and(|batch| batch.state.lock().asked.len() > MANY)
     }
 
-    /// The crowd that `id` is created in. The caller counts as one of it while it holds the result.
-    pub(super) fn crowd(&self, id: &ResourceId) -> Option<Arc<Crowd>> {
+    /// The batch that `id` is created in. The caller counts as one of it while it holds the result.
+    pub(super) fn batch(&self, id: &ResourceId) -> Option<Arc<Batch>> {
         let key = (id.parent()?, id.collection().to_owned(), self.api_version.clone());
-        Some(Arc::clone(self.shared.crowds.0.lock().entry(key).or_default()))
+        Some(Arc::clone(self.shared.cache.batches.lock().entry(key).or_default()))
     }
 
     /// The object as a pass that begins from now on shows it. `None` if the caller is to read it
     /// singly, because a pass would not pay, has failed, or lacks it.
     pub(super) async fn listed_with(
         &self,
-        crowd: &Arc<Crowd>,
+        batch: &Arc<Batch>,
         id: &ResourceId,
         deadline: &Deadline,
     ) -> Result<Option<Value>, Error> {
         let asked = Instant::now();
         loop {
-            let turn = crowd.turn.try_lock().ok();
-            match self.next_step(crowd, id, asked) {
+            let turn = batch.turn.try_lock().ok();
+            match self.next_step(batch, id, asked) {
                 Step::Done(object) => return Ok(object),
                 Step::MakePass if turn.is_some() => {
                     let pass = Box::pin(self.pass(id, &deadline.limited_to(PASS_TIMEOUT))).await;
-                    let mut state = crowd.state.lock();
+                    let mut state = batch.state.lock();
                     (state.is_given_up, state.last) = (pass.is_none(), pass);
                 }
                 Step::MakePass | Step::Wait => {
@@ -113,14 +83,14 @@ impl Client {
         }
     }
 
-    fn next_step(&self, crowd: &Arc<Crowd>, id: &ResourceId, asked: Instant) -> Step {
-        let mut state = crowd.state.lock();
+    fn next_step(&self, batch: &Arc<Batch>, id: &ResourceId, asked: Instant) -> Step {
+        let mut state = batch.state.lock();
         if let Some(pass) = state.last.as_ref().filter(|pass| pass.begun >= asked) {
             let text = pass.objects.get(&id.name().to_lowercase());
             return Step::Done(text.and_then(|text| serde_json::from_str(text).ok()));
         }
         let pages = state.last.as_ref().map_or(0, |pass| pass.pages);
-        let followed = Arc::strong_count(crowd) - 1;
+        let followed = Arc::strong_count(batch) - 1;
         // A create that ends later delays no other while writes queue for their turn, nor while
         // more creates keep coming and the CLI has shown that it has slots to spare.
         let has_slots = state.most_followed > (FEW + 2 * pages).max(followed)

@@ -9,12 +9,10 @@ use serde_json::Value;
 use tokio::sync::OnceCell;
 use url::Url;
 
-use super::bulk::Crowds;
+use super::cache::Cache;
 use super::cloud::Cloud;
 use super::http::{Http, Reply};
-use super::operation::Durations;
 use super::pace::{Lane, Pacer};
-use super::refresh::Listings;
 use super::retry::{Retry, RetryPolicy, Timing};
 use super::sign_in::{SignIn, step_up};
 use super::{ConnectionFault, Deadline, Error, Poll, ResourceId, Secret, Settings};
@@ -32,9 +30,7 @@ pub(super) struct Shared {
     session: OnceCell<Session>,
     pub timing: Timing,
     pub pacer: Pacer,
-    pub listings: Listings,
-    pub crowds: Crowds,
-    pub durations: Durations,
+    pub cache: Cache,
 }
 
 /// What the first request sets up.
@@ -96,9 +92,7 @@ impl Client {
             session: OnceCell::new(),
             timing,
             pacer: Pacer::default(),
-            listings: Listings::default(),
-            crowds: Crowds::default(),
-            durations: Durations::default(),
+            cache: Cache::default(),
         };
         Self { shared: Arc::new(shared), api_version }
     }
@@ -209,7 +203,10 @@ impl Client {
             return Ok(session);
         }
         let start = || async {
-            let http = http.get_or_try_init(|| async { Http::new(settings) }).await?.clone();
+            let http = http
+                .get_or_try_init(|| async { Http::new(settings.ca_certificate_path()) })
+                .await?
+                .clone();
             let cloud = settings.cloud.discover(&http).await?;
             let sign_in = SignIn::new(settings, &cloud, &http)?;
             Ok(Session { http, cloud, sign_in })

@@ -4,9 +4,9 @@ use reqwest::Method;
 use serde_json::Value;
 use url::Url;
 
-use super::error::shortened_name;
 use super::http::Http;
 use super::id::check_segment;
+use super::text::shortened_name;
 use super::{Error, SettingsError};
 
 /// The names, Resource Manager and sign-in service of each cloud that needs no discovery.

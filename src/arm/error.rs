@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{IdError, advice};
+use super::IdError;
+use super::text::{shortened, shortened_name};
 
 /// Codes that come with a 404 but say nothing of whether the object exists.
 const NOT_ABOUT_THE_OBJECT: &[&str] = &[
@@ -22,10 +23,6 @@ const NOT_ABOUT_THE_OBJECT: &[&str] = &[
 pub(super) const UNSERVED: &[&str] =
     &["InvalidApiVersionParameter", "InvalidResourceType", "NoRegisteredProviderFound"];
 
-/// The most characters of outside text that an error repeats, its details included.
-const LONGEST_TEXT: usize = 4000;
-/// The most characters of a code, host, id or other name that an error repeats.
-const LONGEST_NAME: usize = 200;
 /// The most details that an error repeats, at all depths together.
 const MOST_DETAILS: usize = 20;
 
@@ -71,6 +68,16 @@ pub enum Error {
     /// The work was cancelled.
     #[error("interrupted")]
     Cancelled,
+}
+
+/// A setting with a value that cannot be used.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{setting}: {message}")]
+pub struct SettingsError {
+    /// The setting's name.
+    pub setting: &'static str,
+    /// What is wrong, and what is allowed.
+    pub message: String,
 }
 
 /// How far a failed exchange got.
@@ -143,11 +150,6 @@ impl Error {
         self.status() == Some(412)
     }
 
-    /// What the user can do about it, where that is known.
-    pub fn advice(&self) -> Option<&str> {
-        advice::for_error(self)
-    }
-
     /// Whether Resource Manager or a token service answered 429.
     pub(super) fn is_throttled(&self) -> bool {
         match self {
@@ -216,7 +218,7 @@ impl ApiError {
     fn with_details(error: &Value, room: &mut usize) -> Self {
         let text = |key| error.get(key)?.as_str().filter(|text| !text.is_empty()).map(shortened);
         let listed = error.get("details").and_then(Value::as_array).into_iter().flatten();
-        // A level's own details come first, so that a deep one cannot crowd out its siblings.
+        // A level's own details come first, so that a deep one cannot push out its siblings.
         let listed: Vec<_> = listed.take(*room).collect();
         *room -= listed.len();
         let mut details: Vec<_> = listed.iter().map(|it| Self::with_details(it, room)).collect();
@@ -258,22 +260,5 @@ impl fmt::Display for ApiError {
             (None, Some(id)) => write!(f, "\n(request id {id})"),
             (None, None) => Ok(()),
         }
-    }
-}
-
-/// An outside text, cut to a length that a diagnostic can bear.
-pub(super) fn shortened(text: &str) -> String {
-    cut(text.trim(), LONGEST_TEXT)
-}
-
-/// The same for a text that should have been a short name.
-pub(super) fn shortened_name(text: &str) -> String {
-    cut(text, LONGEST_NAME)
-}
-
-fn cut(text: &str, most: usize) -> String {
-    match text.chars().nth(most) {
-        None => text.to_owned(),
-        Some(_) => text.chars().take(most - 1).chain(['…']).collect(),
     }
 }

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::Path;
 
 use super::Error;
-use super::http::MIB;
+use super::text::MIB;
 
 const LARGEST_FILE: usize = 4 * MIB;
 

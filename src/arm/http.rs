@@ -10,12 +10,11 @@ use reqwest::{Certificate, Method, RequestBuilder};
 use serde_json::Value;
 use url::{Position, Url};
 
-use super::error::{shortened, shortened_name};
 use super::file::NamedFile;
 use super::secret::Redactor;
-use super::{ApiError, ConnectionFault, Error, Settings};
+use super::text::{MIB, shortened, shortened_name};
+use super::{ApiError, ConnectionFault, Error};
 
-pub(super) const MIB: usize = 1024 * 1024;
 const LARGEST_REPLY: usize = 32 * MIB;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// Resource Manager gives a service one minute to answer.
@@ -37,8 +36,8 @@ pub(super) struct Http {
 
 impl Http {
     /// Loads the root certificates, which is the slow part.
-    pub fn new(settings: &Settings) -> Result<Self, Error> {
-        Self::with_roots(settings.ca_certificate_path().map(read_roots).transpose()?)
+    pub fn new(ca_certificate_path: Option<&str>) -> Result<Self, Error> {
+        Self::with_roots(ca_certificate_path.map(read_roots).transpose()?)
     }
 
     /// New pools, which trust the system's certificates and these.

@@ -1,10 +1,12 @@
 //! Resource ids.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::str::FromStr;
+use std::sync::Arc;
 
-use super::error::shortened_name;
+use super::text::shortened_name;
 
 /// The longest real ids have about a quarter as many characters.
 const LONGEST_ID: usize = 2048;
@@ -34,11 +36,15 @@ const KEYWORDS: &[&str] = &[
 ];
 
 /// The id of an object in a resource group. Names keep their spelling, but compare without case.
+/// Copies share their parts, because one id is a key of several maps.
 #[derive(Clone)]
-pub struct ResourceId {
-    subscription: String,
-    resource_group: String,
-    namespace: String,
+pub struct ResourceId(Arc<Parts>);
+
+#[derive(Clone)]
+struct Parts {
+    subscription: Box<str>,
+    resource_group: Box<str>,
+    namespace: Cow<'static, str>,
     /// Outermost first.
     ancestors: Vec<Step>,
     own: Step,
@@ -46,8 +52,8 @@ pub struct ResourceId {
 
 #[derive(Clone)]
 struct Step {
-    collection: String,
-    name: String,
+    collection: Cow<'static, str>,
+    name: Box<str>,
 }
 
 /// Why a text is no resource id.
@@ -74,38 +80,38 @@ impl ResourceId {
     /// The id of a top-level object, whose type reads like `Microsoft.ContainerService/fleets`.
     pub fn new(subscription: &str, resource_group: &str, resource_type: &str, name: &str) -> Self {
         let (namespace, collection) = resource_type.split_once('/').unwrap_or((resource_type, ""));
-        Self {
-            subscription: subscription.to_owned(),
-            resource_group: resource_group.to_owned(),
+        Self(Arc::new(Parts {
+            subscription: subscription.into(),
+            resource_group: resource_group.into(),
             namespace: canonical(namespace),
             ancestors: Vec::new(),
             own: Step::new(collection, name),
-        }
+        }))
     }
 
     /// The subscription's id.
     pub fn subscription(&self) -> &str {
-        &self.subscription
+        &self.0.subscription
     }
 
     /// The resource group's name.
     pub fn resource_group(&self) -> &str {
-        &self.resource_group
+        &self.0.resource_group
     }
 
     /// The object's own name.
     pub fn name(&self) -> &str {
-        &self.own.name
+        &self.0.own.name
     }
 
     /// The last part of the type, such as `members`.
     pub fn collection(&self) -> &str {
-        &self.own.collection
+        &self.0.own.collection
     }
 
     /// The full type, such as `Microsoft.ContainerService/fleets/members`.
     pub fn resource_type(&self) -> String {
-        self.steps().fold(self.namespace.clone(), |path, step| path + "/" + &step.collection)
+        self.steps().fold(self.0.namespace.to_string(), |path, step| path + "/" + &step.collection)
     }
 
     /// Whether the full type is this one, in any letter case.
@@ -115,33 +121,34 @@ impl ResourceId {
 
     /// The object that holds this one, unless this one is top-level.
     pub fn parent(&self) -> Option<Self> {
-        let mut parent = self.clone();
+        let mut parent = Parts::clone(&self.0);
         parent.own = parent.ancestors.pop()?;
-        Some(parent)
+        Some(Self(Arc::new(parent)))
     }
 
     /// The top-level object that this one is, or is part of.
     pub fn root(&self) -> Self {
-        let own = self.ancestors.first().unwrap_or(&self.own).clone();
-        Self { ancestors: Vec::new(), own, ..self.clone() }
+        let own = self.0.ancestors.first().unwrap_or(&self.0.own).clone();
+        Self(Arc::new(Parts { ancestors: Vec::new(), own, ..Parts::clone(&self.0) }))
     }
 
     /// The id of an object inside this one.
     pub fn child(&self, collection: &str, name: &str) -> Self {
-        let mut child = self.clone();
+        let mut child = Parts::clone(&self.0);
         child.ancestors.push(std::mem::replace(&mut child.own, Step::new(collection, name)));
-        child
+        Self(Arc::new(child))
     }
 
     /// The parts of the path, not yet encoded.
     pub(super) fn segments(&self) -> impl Iterator<Item = &str> {
-        let scope = ["subscriptions", &self.subscription, "resourceGroups", &self.resource_group];
-        let steps = self.steps().flat_map(|step| [step.collection.as_str(), &step.name]);
-        scope.into_iter().chain(["providers", &self.namespace]).chain(steps)
+        let scope =
+            ["subscriptions", &self.0.subscription, "resourceGroups", &self.0.resource_group];
+        let steps = self.steps().flat_map(|step| [&*step.collection, &step.name]);
+        scope.into_iter().chain(["providers", &*self.0.namespace]).chain(steps)
     }
 
     fn steps(&self) -> impl Iterator<Item = &Step> {
-        self.ancestors.iter().chain([&self.own])
+        self.0.ancestors.iter().chain([&self.0.own])
     }
 
     fn folded(&self) -> impl Iterator<Item = char> {
@@ -151,13 +158,13 @@ impl ResourceId {
 
 impl Step {
     fn new(collection: &str, name: &str) -> Self {
-        Self { collection: canonical(collection), name: name.to_owned() }
+        Self { collection: canonical(collection), name: name.into() }
     }
 }
 
-fn canonical(word: &str) -> String {
+fn canonical(word: &str) -> Cow<'static, str> {
     let known = KEYWORDS.iter().copied().find(|keyword| keyword.eq_ignore_ascii_case(word));
-    known.unwrap_or(word).to_owned()
+    known.map_or_else(|| word.to_owned().into(), Cow::Borrowed)
 }
 
 /// Refuses a path part that a server or a proxy might read as more than a name.
@@ -185,9 +192,9 @@ impl FromStr for ResourceId {
             return Err(IdError::Shape);
         };
         let after = |keyword: &str, [found, value]: &[&str; 2]| {
-            found.eq_ignore_ascii_case(keyword).then(|| value.to_string()).ok_or(IdError::Shape)
+            found.eq_ignore_ascii_case(keyword).then(|| Box::from(*value)).ok_or(IdError::Shape)
         };
-        let mut id = Self {
+        let mut id = Parts {
             subscription: after("subscriptions", subscription)?,
             resource_group: after("resourceGroups", group)?,
             namespace: canonical(&after("providers", provider)?),
@@ -197,6 +204,7 @@ impl FromStr for ResourceId {
         for [collection, name] in children {
             id.ancestors.push(std::mem::replace(&mut id.own, Step::new(collection, name)));
         }
+        let id = Self(Arc::new(id));
         id.segments().try_for_each(check_segment)?;
         Ok(id)
     }

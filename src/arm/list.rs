@@ -8,63 +8,13 @@ use serde_json::value::RawValue;
 use url::Url;
 
 use super::client::Call;
-use super::http::{MIB, Reply};
+use super::http::Reply;
 use super::pace::Lane;
-use super::{Client, Deadline, Error, ResourceId};
+use super::text::MIB;
+use super::{Client, Collection, Deadline, Error, Pages, ResourceId};
 
 const MOST_PAGES: usize = 2000;
 const LARGEST_LIST: usize = 128 * MIB;
-
-/// Objects that can be listed together.
-#[derive(Clone, Debug)]
-pub struct Collection {
-    subscription: String,
-    path: Vec<String>,
-    parameters: Vec<(&'static str, String)>,
-}
-
-impl Collection {
-    /// One kind of child, such as a fleet's `members`.
-    pub fn children(parent: &ResourceId, collection: &str) -> Self {
-        Self::new(parent.subscription(), parent.segments().chain([collection]))
-    }
-
-    /// Every object of a top-level type in a subscription.
-    pub fn in_subscription(subscription: &str, resource_type: &str) -> Self {
-        let scope = ["subscriptions", subscription, "providers"];
-        Self::new(subscription, scope.into_iter().chain(resource_type.split('/')))
-    }
-
-    /// Every object of a top-level type in a resource group.
-    pub fn in_group(subscription: &str, group: &str, resource_type: &str) -> Self {
-        let scope = ["subscriptions", subscription, "resourceGroups", group, "providers"];
-        Self::new(subscription, scope.into_iter().chain(resource_type.split('/')))
-    }
-
-    /// Only those that match a `$filter`, such as `state eq Pending`.
-    pub fn filter(self, filter: impl Into<String>) -> Self {
-        self.with("$filter", filter)
-    }
-
-    /// The same with a further parameter in its query.
-    pub fn with(mut self, name: &'static str, value: impl Into<String>) -> Self {
-        self.parameters.push((name, value.into()));
-        self
-    }
-
-    fn new<'a>(subscription: &str, path: impl Iterator<Item = &'a str>) -> Self {
-        let path = path.map(str::to_owned).collect();
-        Self { subscription: subscription.to_owned(), path, parameters: Vec::new() }
-    }
-}
-
-/// A place in a list.
-pub struct Pages {
-    collection: Collection,
-    next_link: Option<String>,
-    visited: HashSet<Url>,
-    bytes: usize,
-}
 
 /// A parsed object takes ten times the memory of its text, so a page's are parsed one at a time.
 #[derive(Deserialize)]
@@ -81,21 +31,6 @@ fn null_as_empty<'a, D: Deserializer<'a>>(list: D) -> Result<Option<Vec<&'a RawV
 }
 
 impl Pages {
-    /// The start of a list.
-    pub fn new(collection: Collection) -> Self {
-        Self { collection, next_link: None, visited: HashSet::new(), bytes: 0 }
-    }
-
-    /// How many pages have been read.
-    pub fn count(&self) -> usize {
-        self.visited.len()
-    }
-
-    /// Whether the last page has been read.
-    pub fn is_done(&self) -> bool {
-        self.count() > 0 && self.next_link.is_none()
-    }
-
     /// Hands each object of the next page, if there is one, to `visit`.
     pub async fn read_next(
         &mut self,

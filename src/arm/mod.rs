@@ -4,9 +4,12 @@
 
 mod advice;
 mod bulk;
+mod cache;
 mod client;
 mod cloud;
+mod collection;
 mod deadline;
+mod early_sign_in;
 mod error;
 mod file;
 mod http;
@@ -23,19 +26,18 @@ mod settings;
 mod sign_in;
 #[cfg(test)]
 mod tests;
+mod text;
 mod write;
 
 pub use client::Client;
+pub use collection::{Collection, Pages};
 pub use deadline::{Deadline, Poll};
-pub use error::{ApiError, ConnectionFault, Error};
+pub use error::{ApiError, ConnectionFault, Error, SettingsError};
 pub use id::{IdError, ResourceId};
-pub use list::{Collection, Pages};
 pub use operation::Operation;
 pub use phase::Phase;
 pub use prometheus::Prometheus;
 pub use retry::Retry;
 pub use secret::Secret;
-pub use settings::{
-    DEFAULT_API_VERSION, SETTINGS, Setting, SettingKind, Settings, SettingsError, is_api_version,
-};
+pub use settings::{DEFAULT_API_VERSION, SETTINGS, Setting, SettingKind, Settings, is_api_version};
 pub use write::{Accepted, Write, WriteError};

@@ -1,9 +1,7 @@
 //! Following a long-running operation to its end.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use reqwest::Method;
 use serde_json::Value;
 use tokio::time::Instant;
@@ -12,10 +10,7 @@ use super::client::Call;
 use super::http::Reply;
 use super::pace::Lane;
 use super::retry::RetryPolicy;
-use super::{ApiError, Client, Deadline, Error, Phase, Poll, ResourceId, Secret, Write};
-
-/// How long each kind of operation last took, by method and resource type.
-pub(super) type Durations = Mutex<HashMap<(Method, String), Duration>>;
+use super::{ApiError, Client, Deadline, Error, Phase, Poll, ResourceId, Secret};
 
 /// So many reads of a new object may stand in for polls of its operation.
 const LOOKS_AT_NEW_OBJECT: usize = 4;
@@ -42,13 +37,13 @@ enum Progress {
 
 impl Operation {
     /// The headers decide, since the service also starts operations with a 200.
-    pub(super) fn started_by(write: &Write, reply: &Reply) -> Option<Self> {
+    pub(super) fn started_by(method: &Method, id: &ResourceId, reply: &Reply) -> Option<Self> {
         let status_link = reply.header("azure-asyncoperation").map(Secret::new);
         let result_link = reply.header("location").map(Secret::new);
-        let is_unfinished = reply.status == 202 && write.method != Method::POST;
+        let is_unfinished = reply.status == 202 && method != Method::POST;
         (status_link.is_some() || result_link.is_some() || is_unfinished).then(|| Self {
-            method: write.method.clone(),
-            id: write.id.clone(),
+            method: method.clone(),
+            id: id.clone(),
             creates: reply.status == 201,
             status_link,
             result_link,
@@ -100,7 +95,11 @@ impl Client {
                     pause = self.pause(operation).max(retry_after.unwrap_or_default())
                 }
                 Ok(Progress::Succeeded { took }) => {
-                    self.shared.durations.lock().extend(took.map(|took| (operation.kind(), took)));
+                    self.shared
+                        .cache
+                        .durations
+                        .lock()
+                        .extend(took.map(|took| (operation.kind(), took)));
                     return Ok(());
                 }
                 Ok(Progress::Failed(error)) => return Err(operation.failed(error)),
@@ -125,16 +124,16 @@ impl Client {
         deadline: &Deadline,
     ) -> Result<Option<Value>, Error> {
         let id = &operation.id;
-        let crowd = self.crowd(id).filter(|_| operation.creates);
+        let batch = self.batch(id).filter(|_| operation.creates);
         let mut looks = 0;
         // After an update, a stale copy would also say `Succeeded`.
         while operation.creates
-            && (crowd.is_some() || self.usual_time_if_scarce(operation).is_some())
+            && (batch.is_some() || self.usual_time_if_scarce(operation).is_some())
         {
             let asked_pause = operation.retry_after.unwrap_or_default();
             deadline.sleep(self.pause(operation).max(asked_pause)).await?;
-            let mut object = match &crowd {
-                Some(crowd) => self.listed_with(crowd, id, deadline).await?,
+            let mut object = match &batch {
+                Some(batch) => self.listed_with(batch, id, deadline).await?,
                 None => None,
             };
             if object.is_none()
@@ -161,7 +160,7 @@ impl Client {
     }
 
     fn usual_time_if_scarce(&self, operation: &Operation) -> Option<Duration> {
-        let usual = self.shared.durations.lock().get(&operation.kind()).copied();
+        let usual = self.shared.cache.durations.lock().get(&operation.kind()).copied();
         let Operation { id, creates, .. } = operation;
         let will_be_scarce = *creates && self.is_one_of_many(id);
         usual.filter(|_| will_be_scarce || self.shared.pacer.reads_are_scarce(id.subscription()))

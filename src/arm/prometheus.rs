@@ -4,9 +4,9 @@ use reqwest::Method;
 use serde_json::Value;
 use url::Url;
 
-use super::error::shortened;
 use super::http::{Http, Reply, parse_roots};
 use super::retry::RetryPolicy;
+use super::text::shortened;
 use super::{ApiError, Client, Deadline, Error, Secret};
 
 /// Each cloud's Resource Manager, with the domain of its Azure Monitor workspaces.

@@ -1,16 +1,16 @@
 //! Serves the refresh of many children of one object from their list.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::OwnedMutexGuard;
 use tokio::time::Instant;
 
-use super::list::{Pages, named_text};
-use super::{Client, Collection, Deadline, Error, ResourceId};
+use super::cache::Listing;
+use super::list::named_text;
+use super::{Client, Collection, Deadline, Error, Pages, ResourceId};
 
 /// So many children are read singly before a list is begun.
 const SINGLE_READS: usize = 10;
@@ -18,36 +18,6 @@ const SINGLE_READS: usize = 10;
 const PAGES_PER_REFRESH: usize = 2;
 /// A page that takes longer leaves the rest of the deadline to single reads.
 const PAGE_TIMEOUT: Duration = Duration::from_secs(20);
-
-/// The parent, the collection's name and the API version.
-pub(super) type Key = (ResourceId, String, Arc<str>);
-
-#[derive(Default)]
-pub(super) struct Listings {
-    current: Mutex<HashMap<Key, Arc<tokio::sync::Mutex<Listing>>>>,
-    /// The top-level objects that we have written to or under. A write to one child can change
-    /// another, and goes on after its reply, so their lists are never used again.
-    written: Mutex<HashSet<ResourceId>>,
-}
-
-impl Listings {
-    pub fn note_write(&self, id: &ResourceId) {
-        self.written.lock().insert(id.root());
-    }
-
-    fn is_written(&self, id: &ResourceId) -> bool {
-        self.written.lock().contains(&id.root())
-    }
-}
-
-struct Listing {
-    begun: Instant,
-    refreshes: usize,
-    /// `None` once the list has ended or failed.
-    pages: Option<Pages>,
-    /// JSON text by lower-case name. Text takes a tenth of the memory of a parsed object.
-    unclaimed: HashMap<String, Box<str>>,
-}
 
 impl Listing {
     fn new(parent: &ResourceId, collection: &str) -> Self {
@@ -80,7 +50,7 @@ impl Listing {
 impl Client {
     /// Whether this client has written to, or under, the top-level object that holds `id`.
     pub fn has_written(&self, id: &ResourceId) -> bool {
-        self.shared.listings.is_written(id)
+        self.shared.cache.written.lock().contains(&id.root())
     }
 
     /// Like [`get_opt`](Self::get_opt), but when many siblings are asked for, most come from
@@ -116,7 +86,7 @@ impl Client {
         let parent = id.parent().filter(|_| !self.has_written(id))?;
         let fresh = || Listing::new(&parent, id.collection());
         let key = (parent.clone(), id.collection().to_owned(), self.api_version.clone());
-        let all = &self.shared.listings.current;
+        let all = &self.shared.cache.listings;
         let listing = all.lock().entry(key).or_insert_with(|| Arc::new(fresh().into())).clone();
         let mut listing = listing.lock_owned().await;
         if self.is_old(&listing) {

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::Secret;
 use super::cloud::CloudSource;
+use super::{Secret, SettingsError};
 use SettingKind::{Flag, Text};
 
 /// The Fleet API version that is used unless `api_version` names another.
@@ -219,16 +219,6 @@ const HOST_VARIABLES: &[&str] = &[
     "IMDS_ENDPOINT",
 ];
 
-/// A setting with a value that cannot be used.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{setting}: {message}")]
-pub struct SettingsError {
-    /// The setting's name.
-    pub setting: &'static str,
-    /// What is wrong, and what is allowed.
-    pub message: String,
-}
-
 /// The checked value of every setting.
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -302,8 +292,8 @@ impl Settings {
 }
 
 impl Setting {
-    /// The clean form of a value, or what was expected. A refused value is never shown, since it may
-    /// be a secret in the wrong place.
+    /// The clean form of a value, or what was expected. A refused value is never shown, since it
+    /// may be a secret in the wrong place.
     fn normalize(&self, value: &str) -> Result<String, &'static str> {
         let trimmed = value.trim();
         let lower = trimmed.to_ascii_lowercase();

@@ -12,8 +12,8 @@ use super::{Client, Deadline, Error, Operation, ResourceId};
 /// A change to ask for.
 #[derive(Clone, Debug)]
 pub struct Write {
-    pub(super) method: Method,
-    pub(super) id: ResourceId,
+    method: Method,
+    id: ResourceId,
     action: Option<String>,
     body: Option<Value>,
     condition: Option<(&'static str, String)>,
@@ -135,12 +135,12 @@ impl Client {
             outcome_unknown: false,
         };
         let accepted = |reply: &Reply| {
-            let operation = Operation::started_by(&write, reply);
+            let operation = Operation::started_by(&write.method, &write.id, reply);
             Ok(Accepted { body: reply.optional_object()?, operation })
         };
 
         if !write.is_query {
-            self.shared.listings.note_write(&write.id);
+            self.shared.cache.written.lock().insert(write.id.root());
         }
         match self.send(&mut call, deadline, accepted).await {
             Err(error) if is_delete && error.is_not_found() => {

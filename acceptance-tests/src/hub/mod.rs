@@ -15,7 +15,7 @@ use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
 
 pub use self::admin::Admin;
-use crate::{checkout, tool};
+use crate::tool;
 
 /// The shared hub, while any test holds it.
 static RUNNING: Mutex<Weak<Hub>> = Mutex::new(Weak::new());
@@ -217,7 +217,7 @@ impl Hub {
 }
 
 fn upstream(definition: Definition) -> Option<Vec<u8>> {
-    fs::read(checkout().join("../shared/reference").join(Hub::upstream_file(definition))).ok()
+    fs::read(crate::find_reference(&Hub::upstream_file(definition))?).ok()
 }
 
 fn own(definition: Definition) -> Vec<u8> {

@@ -200,3 +200,41 @@ fn a_wrong_id_is_answered_with_the_expected_form() {
     output.assert_error("No such update strategy").and("updateStrategies/absent");
     output.assert_error_count(4);
 }
+
+#[test]
+fn a_namespace_that_holds_what_our_checks_refuse_is_imported_as_it_is() {
+    let Some((emulator, tf)) = on_emulator("") else { return };
+    emulator.create_hub_fleet();
+    let (path, policies) =
+        ("managedNamespaces/odd", json!({ "adoptionPolicy": "Never", "deletePolicy": "Keep" }));
+    emulator.put(path, json!({ "location": "westeurope", "properties": policies }));
+    let test = json!({ "key": "tier", "operator": "Exists", "values": ["gold"] });
+    let terms = json!({ "clusterSelectorTerms": [{ "labelSelector": { "matchExpressions": [test] } }, { "labelSelector": {} }] });
+    let policy = json!({
+        "placementType": "PickAll",
+        "affinity": { "clusterAffinity": { "requiredDuringSchedulingIgnoredDuringExecution": terms } },
+        "tolerations": [{ "key": "gpu", "operator": "Exists", "value": "a100" }, { "operator": "Equal", "effect": "NoExecute" }],
+    });
+    let own = json!({
+        "labels": { "owner": "a b" },
+        "annotations": { "a/b/c": "x" },
+        "defaultResourceQuota": { "cpuRequest": "4", "cpuLimit": "2", "memoryLimit": "2 GB" },
+    });
+    let propagation = json!({ "type": "Placement", "placementProfile": { "defaultClusterResourcePlacement": { "policy": policy } } });
+    emulator.tamper(path, json!({ "properties": { "managedNamespaceProperties": own, "propagationPolicy": propagation } }));
+
+    let address = "aksfleet_managed_namespace.odd";
+    tf.config(
+        &import_block(address, &emulator.id(path))
+            .replace("  to =", "  provider = aksfleet\n  to ="),
+    );
+    tf.run(&["plan", "-generate-config-out=generated.tf"]).assert_success();
+    tf.config(&import_block(address, &emulator.id(path)))
+        .plan()
+        .assert_changes(&[(address, Action::Import)])
+        .apply();
+    tf.assert_no_changes();
+    emulator.assert_no_writes();
+    tf.file("generated.tf", &tf.read_file("generated.tf").replace("a b", "c d"));
+    tf.plan_fails().assert_error_count(1).assert_error("c d");
+}

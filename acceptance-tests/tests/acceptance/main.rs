@@ -19,6 +19,7 @@ mod member;
 mod membership;
 mod mesh;
 mod mistakes;
+mod module;
 mod moving;
 mod pipelines;
 mod plugin;

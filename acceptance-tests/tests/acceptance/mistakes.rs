@@ -262,3 +262,54 @@ fn an_imported_value_that_our_checks_refuse_can_be_ignored() {
     tf.append(&format!("import {{\nto = aksfleet_member.new\nid = {id:?}\n}}")).converge();
     assert_eq!(emulator.get("members/new")["properties"]["group"], "Ring_1");
 }
+
+#[test]
+fn a_replacement_that_create_before_destroy_defeats_names_that_setting() {
+    let Some((emulator, tf)) = on_emulator("") else { return };
+    emulator.create_fleet();
+    let setting = "lifecycle { create_before_destroy = true }";
+    let member = with(MEMBER, &format!("{setting}\ntimeouts {{ create = \"4s\" }}"));
+    tf.config(&member).apply();
+    for (from, to) in [("[0]", "[1]"), ("= \"new\"", "= \"renamed\"")] {
+        tf.config(&member)
+            .edit(from, to)
+            .apply_fails()
+            .assert_error("the cause is create_before_destroy");
+    }
+    tf.edit(setting, "").edit("4s", "1m").converge();
+    assert_eq!(emulator.list_names("members"), ["renamed"]);
+}
+
+#[test]
+fn a_selector_is_sent_as_every_field_takes_it_and_a_stored_one_is_left_as_it_is() {
+    let Some((emulator, tf)) = in_process::on_emulator("rules.strict_create_only = true") else {
+        return;
+    };
+    emulator.create_fleet();
+    let both = r#"resource "aksfleet_cluster_mesh_profile" "m" {
+        name                        = "m"
+        kubernetes_fleet_manager_id = local.fleet_id
+        member_selector             = "env==prod, tier = 1"
+    }
+    resource "aksfleet_update_strategy" "s" {
+        name                        = "s"
+        kubernetes_fleet_manager_id = local.fleet_id
+        stage {
+          name            = "first"
+          member_selector = "env==prod, tier = 1"
+        }
+    }"#;
+    tf.preview().config(both).converge();
+    let stages = || emulator.get("updateStrategies/s")["properties"]["strategy"]["stages"].take();
+    let (mesh, mut stored) = (emulator.get("clusterMeshProfiles/m"), stages());
+    assert_eq!(mesh["properties"]["memberSelector"], json!({ "byLabel": "env=prod,tier=1" }));
+    assert_eq!(stored[0]["memberSelector"], mesh["properties"]["memberSelector"]);
+
+    stored[0]["memberSelector"]["byLabel"] = json!("env == prod,tier==1");
+    emulator.tamper(
+        "updateStrategies/s",
+        json!({ "properties": { "strategy": { "stages": stored } } }),
+    );
+    tf.edit("\"first\"", "\"first\"\nafter_stage_wait_in_seconds = 5").converge();
+    assert_eq!(stages()[0]["memberSelector"], stored[0]["memberSelector"]);
+}

@@ -7,7 +7,19 @@ use acceptance_tests::*;
 #[track_caller]
 fn assert_refuses_the_marked_lines(config: &str) {
     let Some(tf) = in_process::offline() else { return };
-    let output = tf.config(config).validate();
+    assert_marked(config, &tf.config(config).validate());
+}
+
+/// For what Azure may have stored, which `validate` only warns of.
+#[track_caller]
+fn assert_the_plan_refuses_the_marked_lines(config: &str) {
+    let Some((_emulator, tf)) = in_process::on_emulator("") else { return };
+    tf.config(config).validate().assert_success().assert_warning("The plan fails, unless");
+    assert_marked(config, &tf.plan_fails());
+}
+
+#[track_caller]
+fn assert_marked(config: &str, output: &Output) {
     let marked: Vec<_> =
         config.lines().filter_map(|line| Some((line, line.split_once("#! ")?.1))).collect();
     for (line, text) in &marked {
@@ -250,6 +262,13 @@ fn namespaces() {
           name                        = "a"
           kubernetes_fleet_manager_id = local.fleet_id
           adoption_policy             = "Sometimes" #! Never, IfIdentical or Always
+        }"#,
+    );
+    assert_the_plan_refuses_the_marked_lines(
+        r#"
+        resource "aksfleet_managed_namespace" "a" {
+          name                        = "a"
+          kubernetes_fleet_manager_id = local.fleet_id
           annotations                 = { "a/b/c" = "x" } #! key
           default_resource_quota {
             cpu_request    = "-1" #! may not be negative

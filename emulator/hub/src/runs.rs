@@ -144,7 +144,8 @@ impl<'a> Pass<'a> {
     }
 
     fn validate(&self, scene: &Scene<'_>) -> Result<(), String> {
-        if self.status["policySnapshotIndexUsed"] != scene.bindings.policy_index.to_string() {
+        let index = scene.bindings.policy_index.to_string();
+        if self.status["policySnapshotIndexUsed"] != index {
             return Err("the policy snapshot index used in the updateRun is outdated".to_owned());
         }
         let names = |stages: &[Value]| Vec::from_iter(stages.iter().map(clusters));

@@ -39,6 +39,7 @@ struct Saved<W: World> {
 }
 
 #[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "each is matched once and dropped")]
 pub enum Outcome {
     Refused(Refusal),
     /// The CLI has found the second plan to differ from the first.

@@ -3,7 +3,7 @@
 
 use jiff::Timestamp;
 use model_test::fleet::engine::{Config, Step};
-use model_test::fleet::health_check::{Lapse, Reading, Verdict, Window};
+use model_test::fleet::health_check::{Incident, Reading, Verdict, Window};
 
 use crate::commit::SOAK_SECONDS;
 use crate::world::{Breach, cluster_id, ensure, time};
@@ -65,7 +65,7 @@ impl Watch {
         });
         let watched =
             alerts.iter().filter(|it| window.clusters.values().any(|id| *id == cluster_id(it.0)));
-        let lapses = watched.map(|&(_, from, until)| Lapse {
+        let incidents = watched.map(|&(_, from, until)| Incident {
             verdict: Verdict::Unhealthy,
             from: time(from),
             until: until.map(time),
@@ -73,7 +73,7 @@ impl Watch {
         });
         Reading::new(
             window,
-            if *has_outage { vec![window.unread(String::new())] } else { lapses.collect() },
+            if *has_outage { vec![window.unread(String::new())] } else { incidents.collect() },
         )
     }
 

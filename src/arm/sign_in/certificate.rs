@@ -1,4 +1,5 @@
-//! A client certificate, and the assertions that it signs.
+//! A client certificate, and the assertions that it signs. `ClientCertificateCredential` would link
+//! OpenSSL, and reads no PEM.
 
 use aws_lc_rs::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
 use aws_lc_rs::rand::SystemRandom;

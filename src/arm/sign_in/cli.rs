@@ -1,18 +1,19 @@
 //! Borrowing the Azure CLI's sign-in.
-//!
-//! azure_identity's credential is not used: it hands a shell one line, whose quotes Windows mangles.
 
-use std::env;
-use std::process::Stdio;
+use std::ffi::OsStr;
+use std::process::{Output, Stdio};
+use std::sync::Arc;
+use std::{env, io};
 
+use azure_core::credentials::{AccessToken, TokenCredential};
+use azure_identity::{AzureCliCredential, AzureCliCredentialOptions, Executor};
 use serde_json::Value;
 use tokio::process::Command;
 
-use super::Token;
 use super::login::login_line;
 use crate::arm::Error;
-use crate::arm::error::shortened;
 use crate::arm::secret::Redactor;
+use crate::arm::text::shortened;
 
 const PROGRAM: &str = if cfg!(windows) { "az.cmd" } else { "az" };
 
@@ -22,29 +23,44 @@ pub(super) struct Cli {
 }
 
 impl Cli {
-    pub async fn token(&self, redactor: &Redactor, scope: &str) -> Result<Token, Error> {
-        let mut arguments = vec!["account", "get-access-token", "--scope", scope];
-        // The CLI takes only one of the two, and a subscription also picks among its accounts.
-        match (&self.subscription, &self.tenant_id) {
-            (Some(subscription), _) => arguments.extend(["--subscription", subscription]),
-            (None, Some(tenant)) => arguments.extend(["--tenant", tenant]),
-            (None, None) => {}
-        }
-        let answer = az(&arguments).await.map_err(|cause| self.failure(redactor, &cause, scope))?;
-        Ok(Token::from_answer(&answer, "accessToken"))
+    pub async fn token(&self, redactor: &Redactor, scope: &str) -> Result<AccessToken, Error> {
+        let options = AzureCliCredentialOptions {
+            subscription: self.subscription.clone(),
+            // The CLI takes only one of the two, and a subscription also picks among its accounts.
+            tenant_id: self.tenant_id.clone().filter(|_| self.subscription.is_none()),
+            executor: Some(Arc::new(Shell)),
+        };
+        let fetch =
+            async { AzureCliCredential::new(Some(options))?.get_token(&[scope], None).await };
+        fetch.await.map_err(|error| {
+            // Its own message adds a link to the crate's documentation.
+            let cause = error
+                .get_ref()
+                .and_then(|it| it.source())
+                .map_or(error.to_string(), ToString::to_string);
+            self.failure(redactor, &cause, scope)
+        })
     }
 
-    /// The subscription that `az account set` chose.
+    /// The subscription that `az account set` chose, which azure_identity does not tell.
     pub async fn default_subscription(
         &self,
         redactor: &Redactor,
         scope: &str,
     ) -> Result<String, Error> {
-        let id = az(&["account", "show"]).await.and_then(|account| {
-            let id = account["id"].as_str().ok_or("az account show names no subscription")?;
-            Ok(id.to_owned())
-        });
-        id.map_err(|cause| self.failure(redactor, &cause, scope))
+        let arguments = ["account", "show", "--output", "json"].map(OsStr::new);
+        let cause = match Shell.run(PROGRAM.as_ref(), &arguments).await {
+            Ok(output) if output.status.success() => {
+                let account: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
+                match account["id"].as_str() {
+                    Some(id) => return Ok(id.to_owned()),
+                    None => "az account show names no subscription".to_owned(),
+                }
+            }
+            Ok(output) => String::from_utf8_lossy(&output.stderr).into_owned(),
+            Err(error) => format!("cannot run az: {error}"),
+        };
+        Err(self.failure(redactor, &cause, scope))
     }
 
     /// A login that names the scope meets that scope's demands, such as for a second factor. If
@@ -65,21 +81,22 @@ impl Cli {
     }
 }
 
-/// Runs `az`, and gives its JSON or what went wrong.
-async fn az(arguments: &[&str]) -> Result<Value, String> {
-    // In a module's folder, Python could import that module's files.
-    let system_folder = env::var_os("SYSTEMROOT").filter(|_| cfg!(windows));
-    let output = Command::new(PROGRAM)
-        .args(arguments)
-        .args(["--output", "json"])
-        .current_dir(system_folder.unwrap_or("/".into()))
-        .stdin(Stdio::null())
-        .kill_on_drop(true)
-        .output()
-        .await
-        .map_err(|error| format!("cannot run az: {error}"))?;
-    if !output.status.success() {
-        return Err(String::from_utf8_lossy(&output.stderr).into_owned());
+/// The crate's own executor leaves `az` running after Ctrl-C, and passes quotes to cmd.exe, which
+/// mangles them. They only enclose a subscription's id, which needs none.
+#[derive(Debug)]
+struct Shell;
+
+#[async_trait::async_trait]
+impl Executor for Shell {
+    async fn run(&self, program: &OsStr, arguments: &[&OsStr]) -> io::Result<Output> {
+        // In a module's folder, Python could import that module's files.
+        let system_folder = env::var_os("SYSTEMROOT").filter(|_| cfg!(windows));
+        Command::new(program)
+            .args(arguments.iter().map(|it| it.to_string_lossy().replace('"', "")))
+            .current_dir(system_folder.unwrap_or("/".into()))
+            .stdin(Stdio::null())
+            .kill_on_drop(true)
+            .output()
+            .await
     }
-    serde_json::from_slice(&output.stdout).map_err(|_| "az printed no JSON".to_owned())
 }

@@ -1,4 +1,5 @@
-//! Picks the way to sign in from the settings, in azurerm's order.
+//! Picks the way to sign in from the settings, in azurerm's order. azure_identity has no such
+//! chain.
 
 use std::fmt;
 

@@ -1,10 +1,11 @@
-//! Signing in to Microsoft Entra as an application.
+//! Signing in to Microsoft Entra as an application, which azure_identity does with the proof.
 
 use std::fmt;
+use std::iter::successors;
 use std::sync::Arc;
 
 use azure_core::cloud::{CloudConfiguration, CustomConfiguration};
-use azure_core::credentials::TokenCredential;
+use azure_core::credentials::{AccessToken, TokenCredential};
 use azure_core::error::ErrorKind;
 use azure_core::http::headers::Headers;
 use azure_core::http::{
@@ -15,16 +16,14 @@ use azure_identity::{
     ClientAssertion, ClientAssertionCredential, ClientAssertionCredentialOptions,
     ClientSecretCredential, ClientSecretCredentialOptions,
 };
-use parking_lot::Mutex;
 use reqwest::Method;
 use url::Url;
 
-use super::Token;
 use super::certificate::Certificate;
 use super::oidc::TokenService;
-use crate::arm::error::shortened;
 use crate::arm::file::NamedFile;
 use crate::arm::http::Http;
+use crate::arm::text::shortened;
 use crate::arm::{Error, Secret};
 
 pub(super) struct Application {
@@ -39,6 +38,7 @@ pub(super) enum Proof {
     /// A fixed OIDC token.
     Token(Secret),
     /// A file in which someone keeps an OIDC token fresh, and the setting that names it.
+    /// `WorkloadIdentityCredential` would send the file's last newline too.
     File {
         setting: &'static str,
         path: String,
@@ -61,7 +61,12 @@ impl Proof {
 
 impl Application {
     /// Fetches a new token, with a new assertion if the proof is one.
-    pub async fn token(&self, http: &Http, authority: &Url, scope: &str) -> Result<Token, Error> {
+    pub async fn token(
+        &self,
+        http: &Http,
+        authority: &Url,
+        scope: &str,
+    ) -> Result<AccessToken, Error> {
         let proof = match &self.proof {
             Proof::Secret(secret) | Proof::Token(secret) => secret.clone(),
             Proof::File { setting, path } => Secret::new(NamedFile { setting, path }.text()?),
@@ -74,31 +79,28 @@ impl Application {
         };
         http.redactor.learn(&proof);
 
-        let exchange = Arc::new(Exchange { http: http.clone(), failure: Mutex::default() });
-        let fetch = async {
-            self.credential(proof, authority, exchange.clone())?.get_token(&[scope], None).await
-        };
-        fetch.await.map(Token::from).map_err(|error| {
-            let failure = exchange.failure.lock().take();
-            failure.unwrap_or_else(|| {
+        let fetch =
+            async { self.credential(proof, authority, http)?.get_token(&[scope], None).await };
+        fetch.await.map_err(|error| {
+            let mut causes = successors(Some(&error as &dyn std::error::Error), |it| it.source());
+            causes.find_map(|it| it.downcast_ref::<Error>()).cloned().unwrap_or_else(|| {
                 Error::Setup(shortened(&http.redactor.clean(&error.to_string())))
             })
         })
     }
 
-    /// A credential serves one fetch, because its own cache cannot be emptied after a 401.
     fn credential(
         &self,
         proof: Secret,
         authority: &Url,
-        exchange: Arc<Exchange>,
+        http: &Http,
     ) -> azure_core::Result<Arc<dyn TokenCredential>> {
         let mut cloud = CustomConfiguration::default();
         cloud.authority_host = authority.to_string();
         let client_options = ClientOptions {
             cloud: Some(Arc::new(CloudConfiguration::Custom(cloud))),
             retry: RetryOptions::none(),
-            transport: Some(Transport::new(exchange)),
+            transport: Some(Transport::new(Arc::new(http.clone()))),
             ..ClientOptions::default()
         };
         let (tenant, client) = (self.tenant_id.clone(), self.client_id.clone());
@@ -119,41 +121,27 @@ impl ClientAssertion for Secret {
     }
 }
 
-/// Carries the library's token request over our connections, and keeps any failure whole:
-/// the library loses the AADSTS code of a description that has a line break.
-struct Exchange {
-    http: Http,
-    failure: Mutex<Option<Error>>,
-}
-
-impl Exchange {
-    async fn post(&self, request: &Request) -> Result<Vec<u8>, Error> {
-        let mut post = self.http.request(Method::POST, request.url().clone());
+/// The crate's requests go over our connections, for their proxy and their roots. A refusal comes
+/// back as our own error, since the crate loses the AADSTS code of one that has a line break.
+#[async_trait::async_trait]
+impl HttpClient for Http {
+    async fn execute_request(&self, request: &Request) -> azure_core::Result<AsyncRawResponse> {
+        let mut post = self.request(Method::POST, request.url().clone());
         post = post.header("content-type", "application/x-www-form-urlencoded");
         if let Body::Bytes(form) = request.body() {
             post = post.body(form.clone());
         }
-        let reply = self.http.send(post).await?;
-        if !reply.is_success() {
-            return Err(reply.token_error());
-        }
-        reply.object().map(|_| reply.body)
-    }
-}
-
-#[async_trait::async_trait]
-impl HttpClient for Exchange {
-    async fn execute_request(&self, request: &Request) -> azure_core::Result<AsyncRawResponse> {
-        let body = self.post(request).await.map_err(|failure| {
-            *self.failure.lock() = Some(failure);
-            azure_core::Error::with_message(ErrorKind::Credential, "the token request failed")
-        })?;
+        let body = self.send(post).await.and_then(|reply| match reply.is_success() {
+            true => reply.object().map(|_| reply.body),
+            false => Err(reply.token_error()),
+        });
+        let body = body.map_err(|error| azure_core::Error::new(ErrorKind::Credential, error))?;
         Ok(AsyncRawResponse::from_bytes(StatusCode::Ok, Headers::new(), body))
     }
 }
 
-impl fmt::Debug for Exchange {
+impl fmt::Debug for Http {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Exchange").finish_non_exhaustive()
+        f.debug_struct("Http").finish_non_exhaustive()
     }
 }

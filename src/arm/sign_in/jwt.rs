@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::arm::Secret;
 
-pub(super) fn claim(token: &Secret, name: &str) -> Option<Value> {
+pub fn claim(token: &Secret, name: &str) -> Option<Value> {
     let payload = URL_SAFE_NO_PAD.decode(token.expose().split('.').nth(1)?).ok()?;
     serde_json::from_slice::<Value>(&payload).ok()?.get_mut(name).map(Value::take)
 }

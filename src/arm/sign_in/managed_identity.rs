@@ -1,12 +1,15 @@
-//! Tokens for a managed identity. azure_identity's credential cannot be given `msi_endpoint`.
+//! Tokens for a managed identity. `ManagedIdentityCredential` cannot be given `msi_endpoint`, and
+//! refuses to work on an Arc-enabled server or in Cloud Shell.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
+use azure_core::credentials::AccessToken;
 use reqwest::{Method, RequestBuilder};
+use serde_json::Value;
 use url::Url;
 
-use super::Token;
 use crate::arm::file::NamedFile;
 use crate::arm::http::{Http, Reply};
 use crate::arm::{Error, Secret, Settings};
@@ -17,6 +20,9 @@ const DEFAULT_API_VERSION: &str = "2018-02-01";
 const ARC_PORT: u16 = 40342;
 const ARC_API_VERSION: &str = "2020-06-01";
 const LONGEST_ARC_KEY: usize = 4096;
+/// The life assumed for a token that states none, and the longest that is believed.
+const SHORT_LIFE: Duration = Duration::from_mins(5);
+const LONGEST_LIFE: Duration = Duration::from_hours(48);
 
 pub(super) struct ManagedIdentity {
     url: Url,
@@ -50,7 +56,7 @@ impl ManagedIdentity {
         })
     }
 
-    pub async fn token(&self, http: &Http, scope: &str) -> Result<Token, Error> {
+    pub async fn token(&self, http: &Http, scope: &str) -> Result<AccessToken, Error> {
         let mut reply = http.send(self.request(http, scope)).await?;
         let arc_key = self.arc_key(&reply)?;
         if let Some(key) = &arc_key {
@@ -73,7 +79,8 @@ impl ManagedIdentity {
                     .to_owned(),
             ));
         }
-        Ok(Token::from_answer(&answer, "access_token"))
+        let token = answer["access_token"].as_str().unwrap_or_default().to_owned();
+        Ok(AccessToken::new(token, expiry(&answer).into()))
     }
 
     fn request(&self, http: &Http, scope: &str) -> RequestBuilder {
@@ -113,4 +120,15 @@ impl ManagedIdentity {
             ))),
         }
     }
+}
+
+/// Hosts differ in how they give it, and in whether it is a number or a text.
+fn expiry(answer: &Value) -> SystemTime {
+    let now = SystemTime::now();
+    let after = |start: SystemTime, field: &str| {
+        let seconds = answer[field].as_u64().or_else(|| answer[field].as_str()?.parse().ok())?;
+        start.checked_add(Duration::from_secs(seconds))
+    };
+    let stated = after(SystemTime::UNIX_EPOCH, "expires_on").or_else(|| after(now, "expires_in"));
+    stated.unwrap_or(now + SHORT_LIFE).min(now + LONGEST_LIFE)
 }

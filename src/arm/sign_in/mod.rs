@@ -1,11 +1,13 @@
 //! Access tokens: fetched once for all callers, kept, and renewed before they expire.
+//!
+//! azure_identity's credentials fetch them. They are kept here, because the crate keeps none of the
+//! Azure CLI's, cannot drop one after a 401, and gives up a valid one when its early renewal fails.
 
 mod certificate;
 mod cli;
 mod credential;
-mod early;
 mod entra;
-mod jwt;
+pub(super) mod jwt;
 mod login;
 mod managed_identity;
 mod oidc;
@@ -13,7 +15,7 @@ mod oidc;
 use std::collections::HashMap;
 use std::time::{Duration, SystemTime};
 
-use serde_json::Value;
+use azure_core::credentials::AccessToken;
 use tokio::sync::{Mutex, OnceCell};
 
 use super::cloud::Cloud;
@@ -28,46 +30,19 @@ const RENEWAL_MARGIN: Duration = Duration::from_secs(5 * 60);
 /// How long a refusal is repeated to other callers, so that a wrong secret is not sent by each.
 const REFUSAL_MEMORY: Duration = Duration::from_secs(10);
 const FETCH_TIMEOUT: Duration = Duration::from_secs(120);
-/// The life assumed for a token that states none.
-const SHORT_LIFE: Duration = Duration::from_secs(5 * 60);
 
-/// Times are the wall clock's, which runs on while a laptop sleeps.
-struct Token {
-    secret: Secret,
-    expires: SystemTime,
-}
-
-impl Token {
-    /// Sources differ in how they give the expiry, and in whether it is a number or a text.
-    fn from_answer(answer: &Value, token_field: &str) -> Self {
-        let after = |start: SystemTime, field: &str| {
-            let seconds =
-                answer[field].as_u64().or_else(|| answer[field].as_str()?.parse().ok())?;
-            start.checked_add(Duration::from_secs(seconds))
-        };
-        let expires = after(SystemTime::UNIX_EPOCH, "expires_on")
-            .or_else(|| after(SystemTime::now(), "expires_in"))
-            .unwrap_or_else(|| SystemTime::now() + SHORT_LIFE);
-        Self { secret: Secret::new(answer[token_field].as_str().unwrap_or_default()), expires }
-    }
-}
-
-impl From<azure_core::credentials::AccessToken> for Token {
-    fn from(token: azure_core::credentials::AccessToken) -> Self {
-        Self { secret: Secret::new(token.token.secret()), expires: token.expires_on.into() }
-    }
-}
-
-/// The outcome of the last fetch for one scope.
+/// The outcome of the last fetch for one scope. Times are the wall clock's, which runs on while a
+/// laptop sleeps.
 struct Kept {
-    outcome: Result<Token, Error>,
+    outcome: Result<AccessToken, Error>,
     until: SystemTime,
 }
 
 impl Kept {
-    fn token(token: Token) -> Self {
-        let life = token.expires.duration_since(SystemTime::now()).unwrap_or_default();
-        Self { until: token.expires - RENEWAL_MARGIN.min(life / 2), outcome: Ok(token) }
+    fn token(token: AccessToken) -> Self {
+        let expires = SystemTime::from(token.expires_on);
+        let life = expires.duration_since(SystemTime::now()).unwrap_or_default();
+        Self { until: expires - RENEWAL_MARGIN.min(life / 2), outcome: Ok(token) }
     }
 
     fn failure(error: Error) -> Self {
@@ -79,7 +54,7 @@ impl Kept {
     }
 
     fn secret(&self) -> Result<Secret, Error> {
-        self.outcome.as_ref().map(|token| token.secret.clone()).map_err(Error::clone)
+        self.outcome.as_ref().map(|it| Secret::new(it.token.secret())).map_err(Error::clone)
     }
 }
 
@@ -112,7 +87,7 @@ impl SignIn {
         }
         let fetched = Box::pin(self.fetch(scope)).await;
         let old = kept.remove(scope).and_then(|old| old.outcome.ok());
-        let next = match (fetched, old.filter(|old| SystemTime::now() < old.expires)) {
+        let next = match (fetched, old.filter(|old| SystemTime::now() < old.expires_on)) {
             (Ok(token), _) => Kept::token(token),
             (Err(error), Some(old)) => {
                 tracing::warn!("keeping a token that has not expired yet, since {error}");
@@ -143,14 +118,14 @@ impl SignIn {
     }
 
     /// The OIDC token in use, if it was handed to us and we cannot ask for another.
-    fn given_oidc_token(&self) -> Option<Secret> {
+    pub fn given_oidc_token(&self) -> Option<Secret> {
         match &self.choice.credential {
             Credential::Application(application) => application.proof.given_oidc_token(),
             _ => None,
         }
     }
 
-    async fn fetch(&self, scope: &str) -> Result<Token, Error> {
+    async fn fetch(&self, scope: &str) -> Result<AccessToken, Error> {
         let fetch = async {
             match &self.choice.credential {
                 Credential::Application(app) => {
@@ -162,13 +137,13 @@ impl SignIn {
         };
         let silent = Error::Setup(format!("no answer in {} seconds", FETCH_TIMEOUT.as_secs()));
         let token = match tokio::time::timeout(FETCH_TIMEOUT, fetch).await.unwrap_or(Err(silent)) {
-            Ok(token) if token.secret.expose().is_empty() => {
+            Ok(token) if token.token.secret().is_empty() => {
                 Err(Error::Setup("the answer holds no access token".to_owned()))
             }
             fetched => fetched,
         };
         let token = token.map_err(|cause| self.failed(cause))?;
-        self.http.redactor.learn(&token.secret);
+        self.http.redactor.learn(&Secret::new(token.token.secret()));
         Ok(token)
     }
 

@@ -1,4 +1,5 @@
-//! OIDC tokens from GitHub Actions and Azure Pipelines.
+//! OIDC tokens from GitHub Actions and Azure Pipelines. azure_identity has nothing for the first,
+//! and `AzurePipelinesCredential` cannot be given `oidc_request_url`.
 
 use reqwest::Method;
 use serde_json::Value;

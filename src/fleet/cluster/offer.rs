@@ -111,6 +111,14 @@ impl Region {
         })
     }
 
+    /// The minor version that is the next to leave the support of a plan. The list has no dates,
+    /// and AKS always drops the oldest.
+    pub fn next_to_leave(&self, plan: SupportPlan) -> Option<Version> {
+        let mut supported =
+            self.minors.iter().filter(|(_, it)| !it.is_preview && it.plans.contains(&plan));
+        supported.next().map(|(version, _)| *version)
+    }
+
     /// A cluster's upgrades, if the region's list settles whether `target` is among them. It does
     /// not for a version out of support, whose way back only AKS knows, nor for a jump that
     /// long-term support may allow though the list lacks it.

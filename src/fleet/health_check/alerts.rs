@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Lapse, Verdict, Window, time};
+use super::{Incident, Verdict, Window, time};
 use crate::fleet::cluster::ClusterId;
 
 /// Which alerts count.
@@ -86,7 +86,7 @@ impl Alert {
 
     /// `None` if it is about none of the window's clusters. One that names no cluster at all counts
     /// only if its rule was asked for by name.
-    pub fn lapse(&self, window: &Window) -> Option<Lapse> {
+    pub fn incident(&self, window: &Window) -> Option<Incident> {
         let mut clusters = window.clusters.iter();
         let found = match (self.cluster(), &self.cluster_label) {
             (Some(target), _) => Some(clusters.find(|it| *it.1 == target)?),
@@ -96,7 +96,7 @@ impl Alert {
         };
         let on = found.map(|(member, id)| format!(" on {}", Window::name(member, id)));
         let verb = if self.until.is_some() { "fired" } else { "is firing" };
-        Some(Lapse {
+        Some(Incident {
             verdict: Verdict::Unhealthy,
             from: self.from.unwrap_or(window.to),
             until: self.until,

@@ -2,25 +2,30 @@
 
 use serde_json::Value;
 
-use super::{Lapse, Verdict, Window, time};
+use super::{Incident, Verdict, Window, time};
 use crate::fleet::cluster::ClusterId;
 
-/// The lapse in a cluster's current availability status. That has the time of its last change, so
+/// The incident in a cluster's current availability status. That has the time of its last change, so
 /// one status tells how long the cluster has been available.
-pub fn availability(member: &str, cluster: &ClusterId, status: &Value, window: &Window) -> Lapse {
+pub fn availability(
+    member: &str,
+    cluster: &ClusterId,
+    status: &Value,
+    window: &Window,
+) -> Incident {
     let (properties, name) = (&status["properties"], Window::name(member, cluster));
     let state = properties["availabilityState"].as_str().unwrap_or("Unknown");
     // The service spells it so.
     let changed = time(&properties["occuredTime"]).or_else(|| time(&properties["occurredTime"]));
     let summary = properties["summary"].as_str().map(|it| format!(" ({it})")).unwrap_or_default();
-    let lasting = |verdict| Lapse {
+    let lasting = |verdict| Incident {
         verdict,
         from: changed.unwrap_or(window.to),
         until: None,
         cause: format!("Resource Health shows {name} as {state}{summary}"),
     };
     match (state.to_lowercase().as_str(), changed) {
-        ("available", Some(since)) => Lapse {
+        ("available", Some(since)) => Incident {
             verdict: Verdict::Unhealthy,
             from: window.from,
             until: Some(since),

@@ -1,6 +1,6 @@
 //! Whether clusters have been healthy for long enough, judged from the history of their signals.
 //!
-//! Each signal gives the [`Lapse`]s that it shows in a [`Window`], and those make a [`Reading`].
+//! Each signal gives the [`Incident`]s that it shows in a [`Window`], and those make a [`Reading`].
 
 mod alerts;
 mod availability;
@@ -48,7 +48,7 @@ pub struct Window {
 
 /// A time in which a signal did not show the clusters as healthy.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Lapse {
+pub struct Incident {
     pub verdict: Verdict,
     pub from: Timestamp,
     /// `None` while it lasts.
@@ -65,7 +65,7 @@ pub struct Reading {
     pub since: Timestamp,
     pub at: Timestamp,
     soak: SignedDuration,
-    /// The lapses that last, or else the last one that has ended.
+    /// The incidents that last, or else the last one that has ended.
     cause: Option<String>,
 }
 
@@ -81,13 +81,13 @@ impl Window {
         Self { clusters, from, to: now, soak }
     }
 
-    /// The lapse of a signal that could not be read.
-    pub fn unread(&self, cause: String) -> Lapse {
-        Lapse { verdict: Verdict::Unknown, from: self.to, until: None, cause }
+    /// The incident of a signal that could not be read.
+    pub fn unread(&self, cause: String) -> Incident {
+        Incident { verdict: Verdict::Unknown, from: self.to, until: None, cause }
     }
 
-    pub fn holds(&self, lapse: &Lapse) -> bool {
-        lapse.until.is_none_or(|until| until > self.from)
+    pub fn holds(&self, incident: &Incident) -> bool {
+        incident.until.is_none_or(|until| until > self.from)
     }
 
     /// A member with its cluster, as a cause names them.
@@ -101,19 +101,19 @@ impl Window {
 
 impl Reading {
     /// The verdict at the end of the window.
-    pub fn new(window: &Window, mut lapses: Vec<Lapse>) -> Self {
+    pub fn new(window: &Window, mut incidents: Vec<Incident>) -> Self {
         if window.clusters.is_empty() {
             let cause = "there is no cluster to look at".to_owned();
-            lapses = vec![Lapse { from: window.from, ..window.unread(cause) }];
+            incidents = vec![Incident { from: window.from, ..window.unread(cause) }];
         }
-        lapses.retain(|it| window.holds(it));
-        let lasting = lapses.iter().filter(|it| it.until.is_none());
+        incidents.retain(|it| window.holds(it));
+        let lasting = incidents.iter().filter(|it| it.until.is_none());
         let verdict = lasting.clone().map(|it| it.verdict).max().unwrap_or(Verdict::Healthy);
         let worst: Vec<_> = lasting.filter(|it| it.verdict == verdict).collect();
         let (since, cause) = match worst.iter().map(|it| it.from).min() {
             Some(since) => (since, Some(causes(&worst))),
             None => {
-                let last = lapses.iter().max_by_key(|it| it.until);
+                let last = incidents.iter().max_by_key(|it| it.until);
                 (last.and_then(|it| it.until).unwrap_or(window.from), last.map(|it| causes(&[it])))
             }
         };
@@ -154,10 +154,10 @@ impl Reading {
     }
 }
 
-fn causes(lapses: &[&Lapse]) -> String {
-    let line = |it: &&Lapse| start_of(&it.cause.replace(char::is_control, " "), LONGEST_CAUSE);
-    let mut lines: Vec<_> = lapses.iter().take(MOST_CAUSES).map(line).collect();
-    let more = lapses.len() - lines.len();
+fn causes(incidents: &[&Incident]) -> String {
+    let line = |it: &&Incident| start_of(&it.cause.replace(char::is_control, " "), LONGEST_CAUSE);
+    let mut lines: Vec<_> = incidents.iter().take(MOST_CAUSES).map(line).collect();
+    let more = incidents.len() - lines.len();
     lines.extend((more > 0).then(|| format!("and {more} more")));
     lines.join("; ").trim_end_matches('.').to_owned()
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::{Lapse, Verdict, Window};
+use super::{Incident, Verdict, Window};
 use crate::fleet::cluster::ClusterId;
 
 /// What a query writes for the clusters' names.
@@ -76,9 +76,9 @@ impl Range {
 }
 
 impl Bounds {
-    /// The lapses in the body of a successful range query. `query` is as the user wrote it.
-    pub fn lapses(&self, body: &Value, query: &str, window: &Window) -> Vec<Lapse> {
-        let unknown = |cause| Lapse { from: window.from, ..window.unread(cause) };
+    /// The incidents in the body of a successful range query. `query` is as the user wrote it.
+    pub fn incidents(&self, body: &Value, query: &str, window: &Window) -> Vec<Incident> {
+        let unknown = |cause| Incident { from: window.from, ..window.unread(cause) };
         if let Some(warning) = body["warnings"][0].as_str() {
             return vec![window.unread(format!("Prometheus may have left data out: {warning}"))];
         }
@@ -87,7 +87,7 @@ impl Bounds {
             return vec![unknown(format!("the query {query:?} gives no series"))];
         }
         let range = Range::of(window);
-        let mut lapses: Vec<_> =
+        let mut incidents: Vec<_> =
             all.iter().flat_map(|it| self.lapses_of(it, query, range)).collect();
         // In a result that is by cluster, a cluster that is missing is out of sight.
         let labels = all.iter().map(|it| Some(it["metric"]["cluster"].as_str()?.to_lowercase()));
@@ -95,27 +95,27 @@ impl Bounds {
             labels.collect::<Option<BTreeSet<_>>>().filter(|_| query.contains(CLUSTERS))
         {
             let unseen = window.clusters.iter().filter(|(_, id)| !seen.contains(id.name()));
-            lapses.extend(unseen.map(|(member, id)| {
+            incidents.extend(unseen.map(|(member, id)| {
                 unknown(format!(
                     "the query {query:?} gives no series for {}",
                     Window::name(member, id)
                 ))
             }));
         }
-        lapses
+        incidents
     }
 
     /// The last stretch of each kind in one series.
-    fn lapses_of(&self, series: &Value, query: &str, range: Range) -> Vec<Lapse> {
+    fn lapses_of(&self, series: &Value, query: &str, range: Range) -> Vec<Incident> {
         let values = range.values(series);
         let labels = series["metric"].as_object().into_iter().flatten();
         let labels: Vec<_> = labels.map(|(key, value)| format!("{key}={value}")).collect();
         let of =
             if labels.is_empty() { String::new() } else { format!(" for {}", labels.join(", ")) };
-        let lapse = |verdict| {
+        let incident = |verdict| {
             let last = values.iter().rposition(|it| self.judge(*it).0 == verdict)?;
             let before = values[..last].iter().rposition(|it| self.judge(*it).0 != verdict);
-            Some(Lapse {
+            Some(Incident {
                 verdict,
                 from: range.time(before.map_or(0, |index| index + 1)),
                 until: (last + 1 < values.len()).then(|| range.time(last + 1)),
@@ -125,7 +125,7 @@ impl Bounds {
                 ),
             })
         };
-        [Verdict::Unhealthy, Verdict::Unknown].into_iter().filter_map(lapse).collect()
+        [Verdict::Unhealthy, Verdict::Unknown].into_iter().filter_map(incident).collect()
     }
 
     /// With the bound that the value breaks.

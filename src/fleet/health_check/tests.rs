@@ -19,8 +19,8 @@ fn window(soak: i64) -> Window {
 }
 
 /// The verdict, and for how many seconds it has held.
-fn outcome(window: &Window, lapses: impl IntoIterator<Item = Lapse>) -> (Verdict, i64) {
-    let reading = Reading::new(window, lapses.into_iter().collect());
+fn outcome(window: &Window, incidents: impl IntoIterator<Item = Incident>) -> (Verdict, i64) {
+    let reading = Reading::new(window, incidents.into_iter().collect());
     (reading.verdict, NOW - reading.since.as_second())
 }
 
@@ -34,7 +34,10 @@ fn an_alert_counts_by_its_target_or_label_and_until_it_clears() {
         });
         essentials.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
         let body = json!({ "properties": { "essentials": essentials, "context": { "labels": { "cluster": label } } } });
-        outcome(&window, Alert::from_arm(&body, filter, &window).and_then(|it| it.lapse(&window)))
+        outcome(
+            &window,
+            Alert::from_arm(&body, filter, &window).and_then(|it| it.incident(&window)),
+        )
     };
     let (firing, quiet) = ((Verdict::Unhealthy, 500), (Verdict::Healthy, 1000));
     let on_workspace = || json!({ "targetResource": WORKSPACE, "monitorService": "Prometheus" });
@@ -73,8 +76,8 @@ fn only_a_cluster_that_has_long_been_available_is_healthy() {
         let changed = changed.map(|it| ago(it).to_string());
         let status =
             json!({ "properties": { "availabilityState": state, "occuredTime": changed } });
-        let lapse = availability("canary", &ClusterId::new(CANARY), &status, &window);
-        assert_eq!(outcome(&window, [lapse]), expected, "{state}");
+        let incident = availability("canary", &ClusterId::new(CANARY), &status, &window);
+        assert_eq!(outcome(&window, [incident]), expected, "{state}");
     }
 }
 
@@ -90,7 +93,7 @@ fn reply(window: &Window, labels: Value, value: impl Fn(f64) -> Option<&'static 
 fn what_a_query_does_not_show_is_never_healthy() {
     let (window, bounds) = (window(1000), Bounds { min: Some(0.0), max: Some(1.0) });
     let judge =
-        |body: Value| outcome(&window, bounds.lapses(&body, "up{c=~\"$clusters\"}", &window));
+        |body: Value| outcome(&window, bounds.incidents(&body, "up{c=~\"$clusters\"}", &window));
     let lately =
         |text| reply(&window, json!({}), move |ago| if ago < 120.0 { text } else { Some("1") });
     assert_eq!(judge(lately(Some("0"))), (Verdict::Healthy, 1000));
@@ -131,9 +134,9 @@ proptest! {
         let (window, length) = (window(soak), soak as f64);
         let spike = at * length..=(at + 0.1) * length;
         let body = reply(&window, json!({}), |ago| Some(if spike.contains(&ago) { "2" } else { "0" }));
-        let lapses = Bounds { min: None, max: Some(1.0) }.lapses(&body, "q", &window);
-        prop_assert!(lapses.iter().all(|it| it.verdict == Verdict::Unhealthy));
-        prop_assert!(!Reading::new(&window, lapses).has_passed());
+        let incidents = Bounds { min: None, max: Some(1.0) }.incidents(&body, "q", &window);
+        prop_assert!(incidents.iter().all(|it| it.verdict == Verdict::Unhealthy));
+        prop_assert!(!Reading::new(&window, incidents).has_passed());
         prop_assert!(body["data"]["result"][0]["values"].as_array().unwrap().len() <= 220);
     }
 

@@ -83,8 +83,8 @@ impl<'a> Ranking<'a> {
         if let Some((name, reason)) = selection.undetermined.first_key_value() {
             return Err(for_member(name, reason));
         }
-        let weighers = self.placement.preferences.iter().map(|it| Weigher::new(it, self.members));
-        let weighers: Vec<_> = weighers.collect::<Result<_, _>>()?;
+        let scorers = self.placement.preferences.iter().map(|it| Scorer::new(it, self.members));
+        let scorers: Vec<_> = scorers.collect::<Result<_, _>>()?;
         let mut spread = Spread::new(&self.placement.topology_spreads);
         for member in self.members {
             let domains = spread.domains(member).map_err(|why| for_member(&member.name, &why))?;
@@ -93,7 +93,7 @@ impl<'a> Ranking<'a> {
         let mut groups = Groups::new();
         for member in candidates {
             let name = member.name.as_str();
-            let affinity: Result<i64, String> = weighers.iter().map(|it| it.weigh(member)).sum();
+            let affinity: Result<i64, String> = scorers.iter().map(|it| it.weigh(member)).sum();
             groups.entry(spread.domains(member)?).or_default().push(Candidate {
                 affinity: affinity.map_err(|why| for_member(name, &why))?,
                 is_already_there: self.obsolete.contains_key(name),
@@ -156,14 +156,14 @@ fn for_member(name: &str, reason: &str) -> String {
 }
 
 /// A preference, prepared for weighing many members.
-struct Weigher<'a> {
+struct Scorer<'a> {
     preference: &'a Preference,
     matcher: Matcher<'a>,
     /// The least and the greatest value of the sorter's property.
     range: (f64, f64),
 }
 
-impl<'a> Weigher<'a> {
+impl<'a> Scorer<'a> {
     fn new(preference: &'a Preference, members: &[Member]) -> Result<Self, String> {
         let mut range = (f64::INFINITY, f64::NEG_INFINITY);
         if let Some(sorter) = &preference.property_sorter {

@@ -7,15 +7,15 @@ use async_trait::async_trait;
 
 use super::fields::{self, SUPPORT, VERSION};
 use super::fleet::{Behind, FleetClusters, fleet_argument, member_entries, member_fields};
-use super::support::Supports;
 use crate::arm::{Collection, ResourceId};
+use crate::fleet::Version;
 use crate::fleet::cluster::{Cluster, History, LastUpgrade, Support};
 use crate::plugin::{DataSource, Diagnostic, Diagnostics, Value};
 use crate::provider::schema::formats::AnyText;
 use crate::provider::schema::{
     Attribute, Blocks, Declared, Field, Fields, Object, Text, Texts, TextsMap, Timeout, ids,
 };
-use crate::provider::session::clusters::{Record, Unreadable};
+use crate::provider::session::clusters::{Record, Supports, Unreadable};
 use crate::provider::session::errors::failed_to;
 use crate::provider::session::roster::Membership;
 use crate::provider::session::{Azure, Session};
@@ -23,6 +23,7 @@ use crate::provider::session::{Azure, Session};
 const MEMBERS: Attribute<Blocks> = Attribute::new("members");
 const VERSIONS: Attribute<TextsMap> = Attribute::new("versions");
 const UNSUPPORTED_MEMBERS: Attribute<Texts> = Attribute::new("unsupported_members");
+const NEXT_TO_LEAVE: Attribute<TextsMap> = Attribute::new("next_to_leave_support");
 const UNREADABLE_MEMBERS: Attribute<Texts> = Attribute::new("unreadable_members");
 const HALF_UPGRADED_MEMBERS: Attribute<Texts> = Attribute::new("half_upgraded_members");
 const OLDEST_NODE_VERSION: Attribute<Text> = Attribute::new("oldest_node_version");
@@ -42,6 +43,8 @@ struct Entry<'a> {
     version: Option<String>,
     aks: Option<&'a Cluster>,
     support: Option<Support>,
+    /// Its minor version, if that is the next to leave support.
+    ending: Option<Version>,
     unreadable: Option<Unreadable>,
     last_upgrade: Option<&'a LastUpgrade>,
 }
@@ -70,6 +73,12 @@ impl Inventory {
                 "The members whose `support` is `Unsupported`, sorted.",
             )
             .computed(),
+            Field::grouped(
+                NEXT_TO_LEAVE,
+                "Each minor version that is the next to leave support, in a member's region and \
+                 under its support plan, with the sorted names of the members that run it. AKS's \
+                 API gives no dates.",
+            ),
             Field::list(
                 UNREADABLE_MEMBERS,
                 AnyText,
@@ -149,16 +158,18 @@ impl DataSource<Session> for Inventory {
         let names = |is_wanted: fn(&&Entry) -> bool| {
             Value::list(entries.iter().filter(is_wanted).map(|it| it.member.name.as_str()))
         };
-        let mut versions: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-        for Entry { member, version, .. } in entries.iter().filter(|it| !it.is_half_upgraded()) {
-            if let Some(version) = version {
-                versions.entry(version).or_default().push(&member.name);
+        let grouped = |key: fn(&Entry) -> Option<String>| {
+            let mut groups = BTreeMap::<_, Vec<_>>::new();
+            for (key, entry) in entries.iter().filter_map(|it| Some((key(it)?, it))) {
+                groups.entry(key).or_default().push(entry.member.name.as_str());
             }
-        }
-        let versions = versions.into_iter().map(|(version, names)| (version, Value::list(names)));
+            Value::object(groups.into_iter().map(|(key, names)| (key, Value::list(names))))
+        };
         let mut state = config.clone();
         MEMBERS.set(&mut state, Value::list(entries.iter().map(Entry::to_value)));
-        VERSIONS.set(&mut state, Value::object(versions));
+        VERSIONS
+            .set(&mut state, grouped(|it| it.version.clone().filter(|_| !it.is_half_upgraded())));
+        NEXT_TO_LEAVE.set(&mut state, grouped(|it| Some(it.ending?.to_string())));
         UNSUPPORTED_MEMBERS.set(&mut state, names(|it| it.support == Some(Support::Unsupported)));
         HALF_UPGRADED_MEMBERS.set(&mut state, names(|it| it.is_half_upgraded()));
         UNREADABLE_MEMBERS.set(&mut state, names(|it| it.unreadable.is_some()));
@@ -187,6 +198,7 @@ impl<'a> Entry<'a> {
             version: None,
             aks: None,
             support: None,
+            ending: None,
             unreadable: None,
             last_upgrade,
         };
@@ -199,6 +211,7 @@ impl<'a> Entry<'a> {
                 version: record.cluster.version.map(|version| version.to_string()),
                 aks: Some(&record.cluster),
                 support: supports.of(record),
+                ending: supports.ending(record),
                 ..blank
             },
             Behind::Arc(record) => Self { version: record.and_then(as_written), ..blank },

@@ -5,7 +5,6 @@ mod fields;
 mod fleet;
 mod inventory;
 mod search;
-mod support;
 mod upgrade_readiness;
 
 use crate::plugin::Provider;

@@ -10,7 +10,6 @@ use serde_json::Value as Json;
 
 use super::fields::{self, CURRENT_VERSION, GROUP, SUPPORT, VERSION};
 use super::fleet::CLUSTER_ID;
-use super::support::Supports;
 use crate::arm::Error;
 use crate::fleet::cluster::member_name;
 use crate::plugin::{DataSource, Diagnostic, Diagnostics, LazyList, Path, Value};
@@ -18,7 +17,7 @@ use crate::provider::schema::formats::{AnyText, RESOURCE_GROUP, SUBSCRIPTION_ID}
 use crate::provider::schema::{
     Attribute, Blocks, Declared, Field, Fields, Flag, Text, TextMap, Texts, Timeout, ids,
 };
-use crate::provider::session::clusters::{ClusterReader, Record, Scope};
+use crate::provider::session::clusters::{ClusterReader, Record, Scope, Supports};
 use crate::provider::session::errors::cannot;
 use crate::provider::session::{Azure, Session};
 
@@ -29,6 +28,10 @@ const INCLUDE_ARC: Attribute<Flag> = Attribute::new("include_arc");
 const CLUSTERS: Attribute<Blocks> = Attribute::new("clusters");
 const TYPE: Attribute<Text> = Attribute::new("type");
 const MEMBER_NAME: Attribute<Text> = Attribute::new("member_name");
+
+/// A longer list is not kept for the rest of the plan, so that each cluster's memory is free as
+/// soon as it is in the reply.
+const MOST_KEPT: usize = 5000;
 
 pub struct ClusterSearch(Fields);
 
@@ -129,6 +132,9 @@ impl DataSource<Session> for ClusterSearch {
         let reader = session.clusters.reader();
         let mut records = list_all(&reader, &azure, &self.0.clean(config)).await?;
         let readable = records.len();
+        if readable > MOST_KEPT {
+            session.clusters.forget();
+        }
         records.retain(|record| has_tags(&record.summary(), &tags));
         if records.is_empty() {
             report.push(nothing_found(readable));

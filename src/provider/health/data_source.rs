@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 
 use super::signals::{self, Signals};
-use super::{lapses, refuse_queries};
+use super::{incidents, refuse_queries};
 use crate::fleet::cluster::ClusterId;
 use crate::fleet::health_check::{Reading, Window};
 use crate::plugin::{DataSource, Diagnostic, Diagnostics, Path, Value};
@@ -93,9 +93,9 @@ impl DataSource<Session> for Health {
             Timestamp::now(),
         );
 
-        let lapses = lapses(&azure, &fleet, &signals, &window).await?;
-        let worst = lapses.iter().filter(|it| window.holds(it)).map(|it| it.verdict).max();
-        let reading = Reading::new(&window, lapses);
+        let incidents = incidents(&azure, &fleet, &signals, &window).await?;
+        let worst = incidents.iter().filter(|it| window.holds(it)).map(|it| it.verdict).max();
+        let reading = Reading::new(&window, incidents);
         let verdict = worst.map_or(reading.verdict, |it| it.max(reading.verdict));
         Ok(self.0.answer(config, &Value::object(signals::found(verdict, &reading))))
     }

@@ -1,4 +1,4 @@
-//! Reading the signals of a check. One that cannot be read is a lapse, and no error.
+//! Reading the signals of a check. One that cannot be read is an incident, and no error.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -12,7 +12,7 @@ use super::signals::{Query, Signals};
 use crate::arm::{Collection, Error, ResourceId};
 use crate::fleet::cluster::ClusterId;
 use crate::fleet::health_check::{
-    Alert, AlertFilter, Lapse, Range, Window, availability, with_clusters,
+    Alert, AlertFilter, Incident, Range, Window, availability, with_clusters,
 };
 use crate::plugin::{Diagnostic, Path};
 use crate::provider::schema::ids;
@@ -36,13 +36,13 @@ fn briefly<'a>(azure: &Azure<'a>) -> Azure<'a> {
     }
 }
 
-/// Every lapse that the signals show. Alerts are also looked for in the subscription of `fleet`.
-pub async fn lapses(
+/// Every incident that the signals show. Alerts are also looked for in the subscription of `fleet`.
+pub async fn incidents(
     azure: &Azure<'_>,
     fleet: &ResourceId,
     signals: &Signals,
     window: &Window,
-) -> Result<Vec<Lapse>, Diagnostic> {
+) -> Result<Vec<Incident>, Diagnostic> {
     if window.clusters.is_empty() {
         return Ok(Vec::new());
     }
@@ -93,9 +93,9 @@ async fn ask(azure: &Azure<'_>, query: &Query, window: &Window) -> Result<Json, 
     azure.arm.query_range(&query.server, &text, [start, end, step], &azure.deadline).await
 }
 
-async fn series(azure: &Azure<'_>, query: &Query, window: &Window) -> Vec<Lapse> {
+async fn series(azure: &Azure<'_>, query: &Query, window: &Window) -> Vec<Incident> {
     match ask(azure, query, window).await {
-        Ok(body) => query.bounds.lapses(&body, &query.text, window),
+        Ok(body) => query.bounds.incidents(&body, &query.text, window),
         Err(error) => {
             let host = query.server.endpoint.host_str().unwrap_or_default();
             let role = query.server.is_workspace().then_some("Monitoring Data Reader");
@@ -109,10 +109,10 @@ async fn resource_health(
     subscription: &str,
     clusters: &[(&String, &ClusterId)],
     window: &Window,
-) -> Vec<Lapse> {
+) -> Vec<Incident> {
     let client = azure.arm.with_api_version(HEALTH_API_VERSION);
     let mut missing: BTreeMap<_, _> = clusters.iter().map(|(member, id)| (*id, *member)).collect();
-    let mut lapses = Vec::new();
+    let mut incidents = Vec::new();
     if clusters.len() > FEW {
         let keep = |status: Json| {
             let id = status["id"].as_str().unwrap_or_default().to_lowercase();
@@ -121,7 +121,7 @@ async fn resource_health(
                 .filter(|it| it.0.contains("/managedclusters/"))
                 .map(|it| ClusterId::new(it.0));
             let found = cluster.and_then(|id| missing.remove_entry(&id));
-            lapses.extend(found.map(|(id, member)| availability(member, id, &status, window)));
+            incidents.extend(found.map(|(id, member)| availability(member, id, &status, window)));
         };
         // A list that fails only leaves more to single reads, which say why.
         client
@@ -143,10 +143,10 @@ async fn resource_health(
             ),
         }
     });
-    lapses.extend(
+    incidents.extend(
         stream::iter(Vec::from_iter(singles)).buffered(READS_AT_ONCE).collect::<Vec<_>>().await,
     );
-    lapses
+    incidents
 }
 
 async fn alerts(
@@ -154,15 +154,15 @@ async fn alerts(
     subscription: String,
     filter: &AlertFilter,
     window: &Window,
-) -> Vec<Lapse> {
+) -> Vec<Incident> {
     let client = azure.arm.with_api_version(ALERTS_API_VERSION);
     // Which of an alert's times the range tests is not known, so it is the longest.
     let all = Collection::in_subscription(&subscription, "Microsoft.AlertsManagement/alerts")
         .with("timeRange", "30d");
-    let (mut lapses, mut workspaces) = (Vec::new(), BTreeSet::new());
+    let (mut incidents, mut workspaces) = (Vec::new(), BTreeSet::new());
     let sort = |body: Json| match Alert::from_arm(&body, filter, window) {
         Some(alert) if alert.needs_context() => drop(workspaces.insert(alert.target)),
-        alert => lapses.extend(alert.and_then(|it| it.lapse(window))),
+        alert => incidents.extend(alert.and_then(|it| it.incident(window))),
     };
     let mut outcome =
         client.list_each(&all.clone().with("pageCount", "250"), &azure.deadline, sort).await;
@@ -171,18 +171,19 @@ async fn alerts(
         let in_context =
             all.clone().with("targetResource", workspace).with("includeContext", "true");
         let keep = |body: Json| {
-            lapses.extend(Alert::from_arm(&body, filter, window).and_then(|it| it.lapse(window)))
+            incidents
+                .extend(Alert::from_arm(&body, filter, window).and_then(|it| it.incident(window)))
         };
         outcome = outcome.and(client.list_each(&in_context, &azure.deadline, keep).await);
     }
     let what = format!("the alerts of subscription {subscription}");
-    lapses.extend(
+    incidents.extend(
         outcome.err().map(|error| unread(&what, &error, Some("Monitoring Reader"), window)),
     );
-    lapses
+    incidents
 }
 
-fn unread(what: &str, error: &Error, role: Option<&str>, window: &Window) -> Lapse {
+fn unread(what: &str, error: &Error, role: Option<&str>, window: &Window) -> Incident {
     // An error's own text ends with a request's id, which would make each plan show a change.
     let why =
         error.api().map_or_else(|| error.to_string(), |it| format!("{}: {}", it.code, it.message));

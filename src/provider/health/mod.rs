@@ -4,7 +4,7 @@ mod data_source;
 mod measure;
 pub mod signals;
 
-pub use measure::{lapses, refuse_queries};
+pub use measure::{incidents, refuse_queries};
 pub use signals::Signals;
 
 use crate::plugin::Provider;

@@ -75,7 +75,7 @@ fn given(argument: &Value) -> impl Iterator<Item = (Path, Value, &Value)> {
     let listed =
         listed.map(|(n, it)| (Path::to(PARAMETER).index(n), it.get(NAME.name).clone(), it));
     let keyed = argument.entries().filter(|(_, it)| !it.is_null()).map(|(key, it)| {
-        let has_key_as_name = matches!(it, Value::Map(_)) && !NAME.is_declared(it);
+        let has_key_as_name = matches!(it, Value::Map(_)) && !NAME.exists_in(it);
         let name = if has_key_as_name { key.into() } else { it.get(NAME.name).clone() };
         (Path::to(PARAMETER).key(key), name, it)
     });

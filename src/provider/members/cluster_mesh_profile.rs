@@ -9,7 +9,7 @@ use crate::arm::{ApiError, Collection, Error, ResourceId, Write};
 use crate::fleet::{Selector, Truth};
 use crate::plugin::{Diagnostic, Value};
 use crate::provider::lifecycle::{
-    self, ArmState, ArmType, Busy, Call, Definition, Deletion, Parent, ResourcePlan,
+    self, ArmType, Busy, Condition, Definition, Deletion, Outcome, Parent, Put, ResourcePlan,
 };
 use crate::provider::schema::formats::{AnyText, Format, SelectorText};
 use crate::provider::schema::{Attribute, BlockDiagnostics, Field, Fields, Text, ids};
@@ -99,12 +99,14 @@ impl ArmType for ClusterMeshProfile {
         .rule(check_selector)
     }
 
-    fn is_unfinished(&self, state: &Value) -> bool {
+    fn condition(&self, state: &Value) -> Condition {
         let [wanted, applied] =
             [SELECTOR, APPLIED_SELECTOR].map(|name| name.known(state).unwrap_or_default());
-        let mesh = MeshState::named(STATE.known(state).unwrap_or_default());
-        (wanted != applied && !SelectorText.same(wanted, applied))
-            || matches!(mesh, MeshState::Applying | MeshState::Broken)
+        match MeshState::named(STATE.known(state).unwrap_or_default()) {
+            MeshState::Applying | MeshState::Broken => Condition::Unfinished,
+            _ if wanted != applied && !SelectorText.same(wanted, applied) => Condition::Unfinished,
+            _ => Condition::Normal,
+        }
     }
 
     async fn modify_plan(&self, plan: &mut ResourcePlan<'_>) -> Result<(), Diagnostic> {
@@ -114,26 +116,20 @@ impl ArmType for ClusterMeshProfile {
         Ok(())
     }
 
-    async fn before_put(
-        &self,
-        call: &Call<'_>,
-        id: &ResourceId,
-        _: &ArmState,
-        live: &Json,
-    ) -> Result<(), Diagnostic> {
-        if !live.is_null() {
-            at_rest(&call.azure, id).await.map_err(failed_to("update", id))?;
+    async fn before_put(&self, put: &mut Put<'_>) -> Result<(), Diagnostic> {
+        if !put.live.is_null() {
+            at_rest(put.azure, put.id).await.map_err(failed_to("update", put.id))?;
         }
         Ok(())
     }
 
-    async fn after_put(&self, azure: &Azure<'_>, id: &ResourceId, _: Json) -> Result<Json, Error> {
-        lifecycle::find_new(azure, id, lifecycle::VISIBILITY_LAG).await?;
-        let profile = apply(azure, id).await?;
-        if MeshState::of(&profile) == MeshState::Broken {
-            return Err(failure(azure, id, &profile).await);
+    async fn after_put(&self, put: &Put<'_>, result: Result<Json, Error>) -> Outcome {
+        match result {
+            Ok(_) => {
+                connect(put.azure, put.id).await.map_or_else(Outcome::Permanent, Outcome::Done)
+            }
+            Err(error) => Outcome::Failed(error),
         }
-        Ok(profile)
     }
 
     async fn before_delete(&self, deletion: &mut Deletion<'_>) -> Result<(), Diagnostic> {
@@ -183,6 +179,15 @@ async fn apply(azure: &Azure<'_>, id: &ResourceId) -> Result<Json, Error> {
         let gone = ApiError::new("NotFound", "The profile was deleted while it was being applied.");
         Error::OperationFailed(Box::new(gone))
     })
+}
+
+async fn connect(azure: &Azure<'_>, id: &ResourceId) -> Result<Json, Error> {
+    lifecycle::find_new(azure, id, lifecycle::VISIBILITY_LAG).await?;
+    let profile = apply(azure, id).await?;
+    if MeshState::of(&profile) == MeshState::Broken {
+        return Err(failure(azure, id, &profile).await);
+    }
+    Ok(profile)
 }
 
 async fn disconnect(azure: &Azure<'_>, id: &ResourceId) -> Result<(), Error> {

@@ -4,8 +4,10 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value as Json;
 
+use super::fields::CLUSTER;
 use crate::arm::{Collection, Error, Phase, ResourceId};
 use crate::plugin::{Diagnostic, Value};
+use crate::provider::lifecycle::Put;
 use crate::provider::schema::{Api, Attribute, Object, Text, ids};
 use crate::provider::session::errors::named;
 use crate::provider::session::roster::{FleetReader, mesh_of};
@@ -21,16 +23,11 @@ const ALREADY_JOINED: &str = "ClusterAlreadyJoinedAnotherFleet";
 const TIME_TO_START_LEAVING: Duration = Duration::from_secs(10);
 
 /// After a refused join, waits for the member that holds the cluster to leave, or names it.
-pub async fn outwait_holder(
-    azure: &Azure<'_>,
-    id: &ResourceId,
-    cluster: &ResourceId,
-    error: Error,
-    attempts: u32,
-) -> Result<(), Error> {
-    if error.code() != Some(ALREADY_JOINED) {
-        return Err(error);
-    }
+pub async fn wait_for_holder(put: &Put<'_>, error: Error) -> Result<(), Error> {
+    let Put { azure, id, attempts, .. } = *put;
+    let cluster =
+        ids::known(&put.planned, CLUSTER).filter(|_| error.code() == Some(ALREADY_JOINED));
+    let Some(cluster) = &cluster else { return Err(error) };
     let Some(holder) = find_holder(azure, id, cluster, &error).await else {
         // It may have left since the refusal.
         return if attempts == 1 { Ok(()) } else { Err(error) };
@@ -44,14 +41,16 @@ pub async fn outwait_holder(
         Ok(None) => return Ok(()),
         Err(stopped) if stopped.is_cancelled() => return Err(stopped),
         _ if holder.root() == id.root() => {
-            "It is in this same fleet, so Azure Policy or a person may have joined the cluster, or \
-             this member has been renamed. Import that member under its own name, or delete it."
+            "It is in this same fleet, so Azure Policy or a person may have joined the cluster. \
+             Import that member under its own name, or delete it."
         }
         _ => "A cluster is in one fleet at a time. Delete that member.",
     };
     Err(error.advising(format!(
-        "The {} of the {} holds the cluster:\n\n  {holder}\n\n{cause} If this apply deletes it \
-         later, apply again.",
+        "The {} of the {} holds the cluster:\n\n  {holder}\n\n{cause}\n\nIf this member replaces \
+         that one, the cause is create_before_destroy, here or on a resource that depends on this \
+         one: the old member must leave first. Remove that setting. If this apply deletes it later \
+         for another reason, apply again.",
         named(&holder),
         named(&holder.root())
     )))

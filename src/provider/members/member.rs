@@ -3,24 +3,17 @@
 use async_trait::async_trait;
 use serde_json::Value as Json;
 
+use super::fields::{CLUSTER, FLEET_ID, LONGEST_NAME, arguments};
 use super::holders::{self, MESH, MESH_PROFILE};
 use super::under_runs;
-use crate::arm::{Error, Phase, ResourceId};
-use crate::plugin::{Diagnostic, Diagnostics, Value};
+use crate::arm::{Error, Phase};
+use crate::plugin::{Diagnostic, Diagnostics};
 use crate::provider::lifecycle::{
-    self, ArmState, ArmType, Call, Definition, Deletion, Parent, ResourcePlan,
+    self, ArmState, ArmType, Definition, Deletion, Outcome, Parent, Put, ResourcePlan,
 };
-use crate::provider::schema::formats::{AnyText, ArmId, LABEL_VALUE, Name, OWN_LABEL_KEY};
-use crate::provider::schema::{Api, Attribute, Field, Fields, OWN_LABELS, Text, TextMap, ids};
-use crate::provider::session::pending::MemberCall;
-use crate::provider::session::{Azure, Session};
-
-pub const FLEET_ID: Attribute<Text> = Attribute::new("kubernetes_fleet_id");
-pub const CLUSTER: Attribute<Text> = Attribute::new("kubernetes_cluster_id");
-pub const GROUP: Attribute<Text> = Attribute::new("group");
-pub const LABELS: Attribute<TextMap> = Attribute::new("labels");
-
-pub const LONGEST_NAME: usize = 50;
+use crate::provider::schema::formats::AnyText;
+use crate::provider::schema::{Field, Fields, ids};
+use crate::provider::session::Session;
 
 pub struct Member;
 
@@ -69,10 +62,6 @@ impl ArmType for Member {
         ])
     }
 
-    fn during_call<'a>(&self, session: &'a Session) -> Option<MemberCall<'a>> {
-        Some(session.pending.member_call())
-    }
-
     async fn modify_plan(&self, plan: &mut ResourcePlan<'_>) -> Result<(), Diagnostic> {
         under_runs::plan_change(plan).await
     }
@@ -94,59 +83,27 @@ impl ArmType for Member {
     }
 
     /// A member that has failed is sent again, which would wait in vain for a cluster that is gone.
-    async fn before_put(
-        &self,
-        call: &Call<'_>,
-        _: &ResourceId,
-        planned: &ArmState,
-        live: &Json,
-    ) -> Result<(), Diagnostic> {
-        let has_failed = !live.is_null() && Phase::of_body(live) == Phase::Failed;
-        if has_failed && self.lacks_dependency(&call.azure, &planned.value).await {
+    async fn before_put(&self, put: &mut Put<'_>) -> Result<(), Diagnostic> {
+        let has_failed = !put.live.is_null() && Phase::of_body(&put.live) == Phase::Failed;
+        if has_failed && under_runs::has_lost_cluster(put.azure, &put.planned).await {
             let detail = "Azure has no such cluster. Remove the member from the configuration.";
             return Err(Diagnostic::error("The member's cluster is gone", detail).at(CLUSTER));
         }
         Ok(())
     }
 
-    async fn lacks_dependency(&self, azure: &Azure<'_>, planned: &Value) -> bool {
-        under_runs::has_lost_cluster(azure, planned).await
+    async fn after_put(&self, put: &Put<'_>, result: Result<Json, Error>) -> Outcome {
+        let error = match result {
+            Ok(body) => return Outcome::Done(body),
+            Err(error) => error,
+        };
+        if error.is_missing_dependency()
+            && under_runs::has_lost_cluster(put.azure, &put.planned).await
+        {
+            return Outcome::Permanent(error);
+        }
+        holders::wait_for_holder(put, error).await.map_or_else(Outcome::Failed, |()| Outcome::Retry)
     }
-
-    async fn outwait(
-        &self,
-        azure: &Azure<'_>,
-        id: &ResourceId,
-        planned: &Value,
-        error: Error,
-        attempts: u32,
-    ) -> Result<(), Error> {
-        let Some(cluster) = ids::known(planned, CLUSTER) else { return Err(error) };
-        holders::outwait_holder(azure, id, &cluster, error, attempts).await
-    }
-}
-
-/// What a membership has for each of its members too.
-pub fn arguments() -> [Field; 3] {
-    [
-        Field::text(
-            CLUSTER,
-            ArmId([ids::AKS_CLUSTER, ids::ARC_CLUSTER]),
-            "The AKS or Arc-enabled cluster. It can be in one fleet at a time.",
-        )
-        .arm("properties.clusterResourceId")
-        .required(),
-        Field::text(GROUP, Name(50), "The update group, by which a stage names its members.")
-            .arm("properties.group"),
-        Field::map(
-            LABELS,
-            OWN_LABEL_KEY,
-            LABEL_VALUE,
-            "Labels, by which selectors choose members.",
-        )
-        .arm_as("properties.labels", OWN_LABELS)
-        .since(Api::V2026),
-    ]
 }
 
 fn mesh() -> Field {

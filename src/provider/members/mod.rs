@@ -2,6 +2,7 @@
 
 pub mod argument;
 mod cluster_mesh_profile;
+mod fields;
 mod holders;
 mod member;
 mod membership;

@@ -1,6 +1,6 @@
 //! Keeps a member's changes from crossing an update run.
 
-use super::member::{CLUSTER, FLEET_ID, GROUP, LABELS};
+use super::fields::{CLUSTER, FLEET_ID, GROUP, LABELS};
 use crate::arm::{Poll, ResourceId};
 use crate::fleet::run::{RunSummary, State};
 use crate::plugin::{Diagnostic, Diagnostics, Value};

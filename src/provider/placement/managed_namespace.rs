@@ -7,10 +7,9 @@ use super::namespace_checks::{MEMORY_LIMIT, MEMORY_REQUEST};
 use super::policy::DELETE_POLICY;
 use super::removals::MAX_REMOVALS;
 use super::{namespace_checks, namespace_policy, namespace_reach};
-use crate::arm::ResourceId;
 use crate::fleet;
 use crate::plugin::{Diagnostic, Diagnostics, Value};
-use crate::provider::lifecycle::{self, ArmState, ArmType, Definition, Parent, ResourcePlan};
+use crate::provider::lifecycle::{self, ArmState, ArmType, Definition, Parent, Put, ResourcePlan};
 use crate::provider::schema::formats::{
     ANNOTATION_KEY, AnyText, LABEL_VALUE, Location, OWN_LABEL_KEY, OneOf, Quantity,
 };
@@ -73,7 +72,8 @@ impl ArmType for ManagedNamespace {
             .default(0),
             Field::map("labels", OWN_LABEL_KEY, LABEL_VALUE, "The namespace's Kubernetes labels.")
                 .arm_as("properties.managedNamespaceProperties.labels", OWN_LABELS)
-                .service_may_fill(),
+                .service_may_fill()
+                .checked_when_new(),
             Field::map(
                 "annotations",
                 ANNOTATION_KEY,
@@ -81,10 +81,11 @@ impl ArmType for ManagedNamespace {
                 "The namespace's Kubernetes annotations.",
             )
             .arm("properties.managedNamespaceProperties.annotations")
-            .service_may_fill(),
-            quota(),
-            network_policy(),
-            namespace_policy::block(),
+            .service_may_fill()
+            .checked_when_new(),
+            quota().checked_when_new(),
+            network_policy().checked_when_new(),
+            namespace_policy::block().checked_when_new(),
             Field::output("portal_fqdn", "The host name that the Azure portal uses.")
                 .arm("properties.portalFqdn")
                 .stable(),
@@ -132,17 +133,11 @@ impl ArmType for ManagedNamespace {
         Ok(())
     }
 
-    async fn choose(
-        &self,
-        azure: &Azure<'_>,
-        id: &ResourceId,
-        planned: &mut Value,
-    ) -> Result<(), Diagnostic> {
-        if LOCATION.of(planned).is_unknown() {
-            let fleet = id.root();
-            let body =
-                azure.arm.get(&fleet, &azure.deadline).await.map_err(failed_to("read", &fleet))?;
-            LOCATION.set(planned, &body["location"]);
+    async fn before_put(&self, put: &mut Put<'_>) -> Result<(), Diagnostic> {
+        if LOCATION.of(&put.planned).is_unknown() {
+            let (fleet, Azure { arm, deadline }) = (put.id.root(), put.azure);
+            let body = arm.get(&fleet, deadline).await.map_err(failed_to("read", &fleet))?;
+            LOCATION.set(&mut put.planned, &body["location"]);
         }
         Ok(())
     }

@@ -165,7 +165,7 @@ impl Target {
         match within(&call.azure, hub.add_taint(&member, &self.taint)).await {
             // The hub may have the taint all the same. It must not be left with nothing in state.
             Err(silence) if silence.may_have_applied() => {
-                match within(&call.azure.aftermath(), hub.taint(&member, &self.taint)).await {
+                match within(&call.azure.for_cleanup(), hub.taint(&member, &self.taint)).await {
                     Ok(Some(found)) if found == self.taint => Ok(()),
                     _ => Err(silence),
                 }

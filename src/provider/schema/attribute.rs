@@ -62,7 +62,7 @@ impl<T> Attribute<T> {
     }
 
     /// Whether the block has it at all, for code that serves blocks with different fields.
-    pub fn is_declared(self, object: &Value) -> bool {
+    pub fn exists_in(self, object: &Value) -> bool {
         object.entries().any(|(name, _)| name == self.name)
     }
 

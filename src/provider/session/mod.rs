@@ -25,7 +25,7 @@ use roster::Rosters;
 use tags::TagPolicy;
 
 /// How long we may still ask what exists after work has failed, timed out or been interrupted.
-const AFTERMATH: Duration = Duration::from_secs(10);
+const CLEANUP_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// What every call is given. Making one does no I/O.
 pub struct Session {
@@ -98,7 +98,7 @@ impl Session {
 
 impl Azure<'_> {
     /// A short new lease that Ctrl-C does not end, to record what exists after work has stopped.
-    pub fn aftermath(&self) -> Self {
-        Self { arm: self.arm, deadline: Deadline::new(AFTERMATH, CancellationToken::new()) }
+    pub fn for_cleanup(&self) -> Self {
+        Self { arm: self.arm, deadline: Deadline::new(CLEANUP_TIMEOUT, CancellationToken::new()) }
     }
 }

@@ -13,6 +13,7 @@ use tokio::sync::{OwnedMutexGuard, watch};
 use crate::arm::{Deadline, Error, ResourceId};
 use crate::fleet::engine::Scope;
 use crate::fleet::rollout::Strategy;
+use crate::provider::schema::ids;
 
 /// Without a `depends_on`, the CLI works on members and runs side by side, and gives no sign of
 /// what is still to come. Calls that it has ready follow each other much sooner than this. A member
@@ -25,7 +26,8 @@ const UNKNOWN_NAME: &str = "(known after apply)";
 #[derive(Default)]
 pub struct Pending {
     changes: Mutex<Changes>,
-    calls_on_members: watch::Sender<usize>,
+    /// By resource type, how many calls the CLI is waiting for.
+    calls: Mutex<HashMap<&'static str, watch::Sender<usize>>>,
     starts: Mutex<HashMap<ResourceId, Arc<tokio::sync::Mutex<bool>>>>,
 }
 
@@ -86,24 +88,25 @@ pub enum Origin {
     Restored,
 }
 
-/// Counts one call on a member for as long as it lives.
-pub struct MemberCall<'a>(&'a watch::Sender<usize>);
+/// Counts one call for as long as it lives.
+pub struct OpenCall(watch::Sender<usize>);
 
-impl Drop for MemberCall<'_> {
+impl Drop for OpenCall {
     fn drop(&mut self) {
         self.0.send_modify(|calls| *calls -= 1);
     }
 }
 
 impl Pending {
-    pub fn member_call(&self) -> MemberCall<'_> {
-        self.calls_on_members.send_modify(|calls| *calls += 1);
-        MemberCall(&self.calls_on_members)
+    pub fn call_on(&self, resource_type: &'static str) -> OpenCall {
+        let calls = self.calls.lock().entry(resource_type).or_default().clone();
+        calls.send_modify(|calls| *calls += 1);
+        OpenCall(calls)
     }
 
     /// Waits until the CLI has stopped asking about members.
     pub async fn members_at_rest(&self, deadline: &Deadline) -> Result<(), Error> {
-        let mut calls = self.calls_on_members.subscribe();
+        let mut calls = self.calls.lock().entry(ids::MEMBER).or_default().subscribe();
         let rest = async {
             while calls.wait_for(|calls| *calls == 0).await.is_ok()
                 && tokio::time::timeout(QUIET, calls.changed()).await.is_ok()

@@ -149,7 +149,10 @@ fn releases(mut bench: Bench) {
         prod["clusters"] = (1..bench.members).map(seat).collect();
         hub.merge(&(path + "/status"), json!({ "status": run["status"] }));
     }
-    tf.forget("aksfleet_release.all").apply();
+    for n in 0..PLACEMENTS {
+        tf.forget(&format!("aksfleet_release.all[{n}]"));
+    }
+    tf.apply();
     assert_eq!(tf.attributes("aksfleet_release.all[0]")["progress"]["completed"], bench.members);
     let work = format!("No-change plan, {PLACEMENTS} releases to {} members", bench.members);
     let plan = on_hub(&mut bench, &hub, &work, (&tf, EMPTY_PLAN), 10.0);

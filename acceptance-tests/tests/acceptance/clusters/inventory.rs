@@ -45,6 +45,35 @@ fn every_member_is_listed_with_what_it_runs_or_why_that_is_unknown() {
 }
 
 #[test]
+fn the_inventory_and_an_upgrades_plan_name_the_versions_that_are_next_to_leave_support() {
+    let scenario = fleet_of(4)
+        + r#"long_term_versions = ["1.30"]
+        clusters = [
+          { name = "*-0", kubernetes_version = "1.31.11" },
+          { name = "*-1", kubernetes_version = "1.30.14", support_plan = "AKSLongTermSupport" },
+          { name = "*-2", kubernetes_version = "1.30.14" },
+        ]"#;
+    let Some((_emulator, tf)) = in_process::on_emulator(&scenario) else { return };
+    tf.config(INVENTORY).apply();
+    assert_eq!(
+        tf.attributes(ADDRESS)["next_to_leave_support"],
+        json!({ "1.30": ["m1"], "1.31": ["m0"] })
+    );
+
+    let upgrade = "resource \"aksfleet_upgrade\" \"main\" {\nname = \"main\"\nkubernetes_fleet_manager_id = local.fleet_id\nrevision = \"1\"\n}";
+    tf.config(upgrade)
+        .plan()
+        .assert_warning("m0: 1.31 is the next to leave")
+        .and("m1: 1.30 is the next")
+        .and("m2: 1.30 has left")
+        .but_not("m3");
+    tf.edit("revision = \"1\"", "kubernetes_version = \"1.31\"")
+        .apply()
+        .assert_warning("m2: the target 1.31 is the next");
+    tf.assert_no_changes().assert_warning("m0, m2: 1.31 is the next");
+}
+
+#[test]
 fn a_cluster_whose_upgrade_has_failed_is_not_counted_at_the_version_that_it_shows() {
     let scenario = fleet_of(2)
         + "upgrade_ms = 5\nclusters = [{ name = '*-1', upgrade_error = 'Drain failed' }]";

@@ -141,7 +141,7 @@ fn the_azure_cli_gives_one_token_and_its_subscription() {
     }
 
     let calls = fs::read_to_string(tf.home().join("calls")).unwrap();
-    let token = |whose| format!("account,get-access-token,--scope,{scope},{whose},--output,json");
+    let token = |whose| format!("account,get-access-token,-o,json,--scope,{scope},{whose}");
     let by_subscription = token(format!("--subscription,{SUBSCRIPTION_ID}"));
     let expected = [
         "account,show,--output,json",

@@ -8,7 +8,7 @@ fn fail_once(emulator: &Emulator, name: &str, mut fault: Value) {
     emulator.fault(fault);
 }
 
-fn spoil_b_and_c(emulator: &Emulator) {
+fn fail_b_and_c(emulator: &Emulator) {
     fail_once(emulator, "b", json!({ "effect": "operation_fails", "code": "JoinFailed" }));
     fail_once(emulator, "c", json!({ "effect": "error", "status": 400, "code": "Refused" }));
 }
@@ -16,7 +16,7 @@ fn spoil_b_and_c(emulator: &Emulator) {
 #[test]
 fn failed_joins_are_named_and_only_they_are_sent_again() {
     let Some((emulator, tf)) = joined(&["a"]) else { return };
-    spoil_b_and_c(&emulator);
+    fail_b_and_c(&emulator);
     let output = tf.config(&config(&["a", "b", "c", "d"])).apply_fails();
     output
         .assert_error_count(1)
@@ -37,7 +37,7 @@ fn failed_joins_are_named_and_only_they_are_sent_again() {
 fn the_taint_of_a_failed_create_costs_no_member() {
     for untaints in [false, true] {
         let Some((emulator, tf)) = with_members(&["a", "b", "c"]) else { return };
-        spoil_b_and_c(&emulator);
+        fail_b_and_c(&emulator);
         add(&tf, "arguments", "force_destroy = true")
             .apply_fails()
             .assert_error("b, c")
@@ -57,7 +57,7 @@ fn the_taint_of_a_failed_create_costs_no_member() {
 #[test]
 fn a_tainted_membership_can_be_destroyed() {
     let Some((emulator, tf)) = with_members(&["a", "b", "c"]) else { return };
-    spoil_b_and_c(&emulator);
+    fail_b_and_c(&emulator);
     add(&tf, "arguments", "force_destroy = true").apply_fails();
     tf.destroy();
     assert!(emulator.list("members").is_empty());

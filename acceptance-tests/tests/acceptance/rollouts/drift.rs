@@ -154,3 +154,15 @@ fn a_new_approval_of_a_deleted_run_says_how_to_go_on() {
     rename_run(&tf, "again").converge();
     assert_eq!(emulator.upgraded(), EVERYONE);
 }
+
+#[test]
+fn what_a_person_has_skipped_stays_skipped_when_the_run_is_edited() {
+    let Some((emulator, tf)) = defined("") else { return };
+    tf.apply();
+    let targets =
+        json!([{ "type": "Member", "name": "m0" }, { "type": "Group", "name": "europe" }]);
+    emulator.post(&format!("{RUN}/skip"), json!({ "targets": targets }));
+    add(&tf, "canary", "max_concurrency = 2").converge();
+    tf.append(EXECUTE).apply();
+    assert_eq!(emulator.upgraded(), "m2 m3 m5");
+}

@@ -6,9 +6,7 @@ use serde_json::Value as Json;
 use super::{ArmState, Deletion, ResourcePlan};
 use crate::arm::{Error, ResourceId};
 use crate::plugin::{Diagnostic, Diagnostics, Value};
-use crate::provider::lifecycle::shell::{Call, StateUpgrade};
 use crate::provider::schema::{Attribute, Fields, Text};
-use crate::provider::session::pending::MemberCall;
 use crate::provider::session::{Azure, Session};
 
 /// The names and limits of a type.
@@ -31,6 +29,38 @@ pub enum Parent {
     Fleet(Attribute<Text>),
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Condition {
+    Normal,
+    /// The work of [`ArmType::after_put`] is still to do.
+    Unfinished,
+    /// The service takes no more changes to it.
+    Immutable,
+}
+
+/// A create or an update.
+pub struct Put<'a> {
+    pub azure: &'a Azure<'a>,
+    pub id: &'a ResourceId,
+    pub planned: Value,
+    /// The object before it, which is null in a create.
+    pub live: Json,
+    /// How often it has been sent.
+    pub attempts: u32,
+}
+
+/// How a PUT has ended.
+pub enum Outcome {
+    /// With the object as it now is.
+    Done(Json),
+    /// It is sent again after a pause, if the error is of a kind that passes.
+    Failed(Error),
+    /// No wait can mend it.
+    Permanent(Error),
+    /// Its cause is gone, so it is sent again at once.
+    Retry,
+}
+
 /// A type of ARM object. Each hook does nothing unless the type has a rule of its own there.
 #[async_trait]
 pub trait ArmType: Send + Sync + 'static {
@@ -38,17 +68,6 @@ pub trait ArmType: Send + Sync + 'static {
 
     /// Its fields, other than `id`, `name`, the parent, `provisioning_state` and `timeouts`.
     fn fields(&self) -> Fields;
-
-    /// As
-    /// [`ResourceType::state_upgrades`](crate::provider::lifecycle::ResourceType::state_upgrades).
-    fn state_upgrades(&self) -> &'static [StateUpgrade] {
-        &[]
-    }
-
-    /// What to hold for as long as the CLI waits for a call about such an object.
-    fn during_call<'a>(&self, _session: &'a Session) -> Option<MemberCall<'a>> {
-        None
-    }
 
     /// Removes from a body that ARM sent what must be neither shown nor sent back.
     fn received(&self, _body: &mut Json) {}
@@ -71,73 +90,24 @@ pub trait ArmType: Send + Sync + 'static {
         Ok(())
     }
 
-    /// Adjusts the state made from `body`. `before` is the prior value, or after a write the
-    /// planned one, whose known parts must then stay.
-    fn modify_state(&self, _state: &mut ArmState, _before: &Value, _body: &Json) {}
-
-    /// What to keep when a refresh finds the object gone. Its plan then goes through
-    /// [`ArmType::modify_plan`] like any other.
-    fn when_gone(&self, _prior: &ArmState, _report: &mut Diagnostics) -> Option<ArmState> {
-        None
+    /// What an object in this state needs or allows, beyond what its provisioning state says.
+    fn condition(&self, _state: &Value) -> Condition {
+        Condition::Normal
     }
 
-    /// Refuses a create, in which `live` is null, or each PUT of an update.
-    async fn before_put(
-        &self,
-        _call: &Call<'_>,
-        _id: &ResourceId,
-        _planned: &ArmState,
-        _live: &Json,
-    ) -> Result<(), Diagnostic> {
+    /// Adjusts the state made from `body`. Both are absent if a refresh finds the object gone, and
+    /// one that is kept all the same is planned like any other. `before` is the prior state, or
+    /// after a write the planned one, whose known parts must then stay.
+    fn modify_state(&self, _state: &mut Option<ArmState>, _before: &ArmState, _body: &Json) {}
+
+    /// Refuses, completes or waits before a create, or before each PUT of an update.
+    async fn before_put(&self, _put: &mut Put<'_>) -> Result<(), Diagnostic> {
         Ok(())
     }
 
-    /// Why the service takes no more changes to an object in this state, if it does not.
-    fn frozen(&self, _state: &Value) -> Option<Diagnostic> {
-        None
-    }
-
-    /// Whether the work of [`ArmType::after_put`] is still to do for an object in this state.
-    fn is_unfinished(&self, _state: &Value) -> bool {
-        false
-    }
-
-    /// Gives a value to each field that is chosen at create and is still unknown.
-    async fn choose(
-        &self,
-        _azure: &Azure<'_>,
-        _id: &ResourceId,
-        _planned: &mut Value,
-    ) -> Result<(), Diagnostic> {
-        Ok(())
-    }
-
-    /// Waits for the end of whatever made a create fail, so that it is sent again, or gives the
-    /// error back. `attempts` counts the creates so far.
-    async fn outwait(
-        &self,
-        _azure: &Azure<'_>,
-        _id: &ResourceId,
-        _planned: &Value,
-        error: Error,
-        _attempts: u32,
-    ) -> Result<(), Error> {
-        Err(error)
-    }
-
-    /// Whether what the object refers to is known not to exist, so that no wait will find it.
-    async fn lacks_dependency(&self, _azure: &Azure<'_>, _planned: &Value) -> bool {
-        false
-    }
-
-    /// Does what a finished PUT has left undone, and returns the object as it then is.
-    async fn after_put(
-        &self,
-        _azure: &Azure<'_>,
-        _id: &ResourceId,
-        body: Json,
-    ) -> Result<Json, Error> {
-        Ok(body)
+    /// Does what a PUT has left undone, or judges its failure.
+    async fn after_put(&self, _put: &Put<'_>, result: Result<Json, Error>) -> Outcome {
+        result.map_or_else(Outcome::Failed, Outcome::Done)
     }
 
     /// Refuses a delete, or prepares for it. It is asked again before every repeated request.

@@ -5,6 +5,7 @@ use serde_json::{Value as Json, json};
 use super::objects::Objects;
 use super::private::{ArmState, Unseen};
 use super::provisioning::{Busy, VISIBILITY_LAG, find_at_rest, find_new, finish_put};
+use super::{Outcome, Put};
 use crate::arm::{Accepted, Error, Phase, ResourceId, Write, WriteError};
 use crate::plugin::{Diagnostic, Diagnostics, Failure};
 use crate::provider::lifecycle::shell::Call;
@@ -22,7 +23,7 @@ struct Creation<'a> {
 }
 
 /// Why Azure is not known to have accepted a create.
-enum Setback {
+enum CreateError {
     /// Nothing of ours exists.
     Refused(Diagnostic),
     /// A request got no reply, and the object may exist.
@@ -41,7 +42,12 @@ impl Objects {
             format!("The {} already exists", named(&id)),
             "It was left as it is. To manage it, add this block with the address shown above:",
         )
-        .and(call.import_block(&id));
+        .and(call.import_block(&id))
+        .and(
+            "If this apply replaces it, the cause is create_before_destroy, here or on a resource \
+             that depends on this one: the old object still has the name. Remove that setting \
+             instead.",
+        );
         // The PUT is conditional too, but the service has never been seen to enforce that.
         let is_staying_or_gone =
             |body: Option<&Json>| body.is_none_or(|body| Phase::of_body(body) != Phase::Deleting);
@@ -52,9 +58,10 @@ impl Objects {
         if existing.map_err(failed_to("create", &id))?.is_some() {
             return Err(already_exists.into());
         }
-        let mut planned = planned.clone();
-        self.rules.choose(azure, &id, &mut planned.value).await?;
-        self.rules.before_put(call, &id, &planned, &Json::Null).await?;
+        let mut put =
+            Put { azure, id: &id, planned: planned.value.clone(), live: Json::Null, attempts: 0 };
+        self.rules.before_put(&mut put).await?;
+        let planned = ArmState { value: put.planned, private: planned.private.clone() };
         let (session, azure) = (call.session, azure.clone());
         Creation { objects: self, session, azure, id, planned, already_exists }
             .run(call.warnings)
@@ -66,8 +73,10 @@ impl Creation<'_> {
     async fn run(&self, report: &mut Diagnostics) -> Result<ArmState, Failure> {
         let accepted = match self.send().await {
             Ok(accepted) => accepted,
-            Err(Setback::Refused(diagnostic)) => return Err(diagnostic.into()),
-            Err(Setback::Unconfirmed(error)) => return self.give_up(error, false, report).await,
+            Err(CreateError::Refused(diagnostic)) => return Err(diagnostic.into()),
+            Err(CreateError::Unconfirmed(error)) => {
+                return self.give_up(error, false, report).await;
+            }
         };
         match self.finish(&accepted).await {
             // An operation ends with a read, but a plain reply does not show that reads work yet.
@@ -79,76 +88,77 @@ impl Creation<'_> {
         }
     }
 
-    async fn send(&self) -> Result<Accepted, Setback> {
+    async fn send(&self) -> Result<Accepted, CreateError> {
         let (mut attempts, mut retry) = (0, self.azure.arm.retry(&self.azure.deadline));
-        let refused = |error| Setback::Refused(failed_to("create", &self.id)(error));
+        let refused = |error| CreateError::Refused(failed_to("create", &self.id)(error));
         loop {
             attempts += 1;
             let put = self.put(&Json::Null).fail_if_dependency_is_missing();
             match self.azure.arm.write(put, &self.azure.deadline).await {
                 Ok(accepted) => return Ok(accepted),
-                Err(WriteError { error, .. }) if error.is_missing_dependency() => {
-                    let error = self.unless_hopeless(error).await.map_err(refused)?;
-                    retry.back_off(error).await.map_err(refused)?;
-                }
-                Err(WriteError { error, may_have_applied: true }) => {
+                Err(WriteError { error, may_have_applied: true })
+                    if !error.is_missing_dependency() =>
+                {
                     let body = Some(self.recognise(error).await?);
                     return Ok(Accepted { body, operation: None });
                 }
                 Err(WriteError { error, .. }) if error.is_precondition_failed() => {
-                    return Err(Setback::Refused(self.already_exists.clone()));
+                    return Err(CreateError::Refused(self.already_exists.clone()));
                 }
-                Err(WriteError { error, .. }) => {
-                    self.outwait(error, attempts).await.map_err(refused)?
-                }
+                Err(WriteError { error, .. }) => match self.judge(Err(error), attempts).await {
+                    Outcome::Done(body) => {
+                        return Ok(Accepted { body: Some(body), operation: None });
+                    }
+                    Outcome::Failed(error) if error.is_missing_dependency() => {
+                        retry.back_off(error).await.map_err(refused)?;
+                    }
+                    Outcome::Failed(error) | Outcome::Permanent(error) => {
+                        return Err(refused(error));
+                    }
+                    Outcome::Retry => {}
+                },
             }
         }
     }
 
-    /// Fails with an error that no wait can end, and gives back any other.
-    async fn unless_hopeless(&self, error: Error) -> Result<Error, Error> {
-        let is_hopeless = error.is_missing_dependency()
-            && self.objects.rules.lacks_dependency(&self.azure, &self.planned.value).await;
-        if is_hopeless { Err(error) } else { Ok(error) }
-    }
-
-    async fn outwait(&self, error: Error, attempts: u32) -> Result<(), Error> {
+    async fn judge(&self, result: Result<Json, Error>, attempts: u32) -> Outcome {
         let Self { objects, azure, id, planned, .. } = self;
-        objects.rules.outwait(azure, id, &planned.value, error, attempts).await
+        let put = Put { azure, id, planned: planned.value.clone(), live: Json::Null, attempts };
+        objects.rules.after_put(&put, result).await
     }
 
     /// Finds the object that an attempt with no reply may have made. It is ours if it was not
     /// there just before, and is what we asked for.
-    async fn recognise(&self, error: Error) -> Result<Json, Setback> {
+    async fn recognise(&self, error: Error) -> Result<Json, CreateError> {
         let Self { azure, id, .. } = self;
         if error.is_cancelled() || error.is_timeout() {
-            return Err(Setback::Unconfirmed(error));
+            return Err(CreateError::Unconfirmed(error));
         }
         let found = match error.is_precondition_failed() {
             true => find_new(azure, id, VISIBILITY_LAG).await,
             false => azure.arm.get_opt(id, &azure.deadline).await,
         };
-        match found.map_err(Setback::Unconfirmed)? {
+        match found.map_err(CreateError::Unconfirmed)? {
             Some(body) if self.is_ours(&body) => Ok(body),
-            Some(_) => Err(Setback::Refused(self.already_exists.clone())),
-            None => Err(Setback::Refused(failed_to("create", id)(error))),
+            Some(_) => Err(CreateError::Refused(self.already_exists.clone())),
+            None => Err(CreateError::Refused(failed_to("create", id)(error))),
         }
     }
 
     /// Follows the create to its end, and sends it again if it only came at a bad time.
     async fn finish(&self, accepted: &Accepted) -> Result<Json, Error> {
         let mut retry = self.azure.arm.retry(&self.azure.deadline);
-        let mut outcome = finish_put(&self.azure, &self.id, accepted).await;
-        let mut attempts = 0;
-        while let Err(error) = outcome {
+        let (mut result, mut attempts) = (finish_put(&self.azure, &self.id, accepted).await, 0);
+        loop {
             attempts += 1;
-            if let Err(error) = retry.back_off_on_conflict(self.unless_hopeless(error).await?).await
-            {
-                self.outwait(error, attempts).await?;
+            match self.judge(result, attempts).await {
+                Outcome::Done(body) => return Ok(body),
+                Outcome::Failed(error) => retry.back_off_on_conflict(error).await?,
+                Outcome::Permanent(error) => return Err(error),
+                Outcome::Retry => {}
             }
-            outcome = self.send_again().await;
+            result = self.send_again().await;
         }
-        self.objects.rules.after_put(&self.azure, &self.id, outcome?).await
     }
 
     async fn send_again(&self) -> Result<Json, Error> {
@@ -192,7 +202,7 @@ impl Creation<'_> {
 
     /// The object, if a short read that Ctrl-C does not end can find it.
     async fn look(&self) -> Option<Json> {
-        self.azure.arm.get_opt(&self.id, &self.azure.aftermath().deadline).await.ok().flatten()
+        self.azure.arm.get_opt(&self.id, &self.azure.for_cleanup().deadline).await.ok().flatten()
     }
 
     fn put(&self, live: &Json) -> Write {

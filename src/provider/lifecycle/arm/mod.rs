@@ -18,7 +18,7 @@ mod update;
 
 use std::sync::Arc;
 
-pub use arm_type::{ArmType, Definition, Parent};
+pub use arm_type::{ArmType, Condition, Definition, Outcome, Parent, Put};
 pub use common::{FORCE_DESTROY, error, force_destroy, is_forced, last_operation_error, metadata};
 pub use delete::Deletion;
 pub use objects::Objects;

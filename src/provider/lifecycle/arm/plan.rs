@@ -5,7 +5,7 @@ use serde_json::json;
 use super::common::is_forced;
 use super::objects::Objects;
 use super::provisioning::{PROVISIONING_STATE, phase_in};
-use super::{ResourcePlan, moved};
+use super::{Condition, ResourcePlan, moved};
 use crate::arm::Phase;
 use crate::plugin::{Diagnostic, Path, Severity, Value};
 use crate::provider::schema::Api;
@@ -23,7 +23,8 @@ impl ResourcePlan<'_> {
         self.private.record_only = true;
     }
 
-    /// Makes the update create an object that is gone, and that [`super::ArmType::when_gone`] kept.
+    /// Makes the update create an object that is gone, and that [`super::ArmType::modify_state`]
+    /// kept.
     pub fn restore(&mut self) {
         self.planned = self.fields.expecting_write(&self.planned, false);
         self.private.restore = true;
@@ -34,6 +35,11 @@ impl Objects {
     pub async fn plan(&self, plan: &mut ResourcePlan<'_>) -> Result<(), Diagnostic> {
         let (session, prior) = (plan.session, plan.prior);
         self.check_api_version(session)?;
+        let refusals = self.fields.new_refusals(plan.config, prior);
+        if !refusals.is_empty() {
+            plan.report.extend(refusals);
+            return Ok(());
+        }
         for it in self.fields.newer_uses(plan.config, session.api()) {
             plan.report.extend(session.too_new(&it.path.to_string(), it.since, it.path));
         }
@@ -66,14 +72,13 @@ impl Objects {
             self.fields.write(value, &mut body);
             body
         };
+        let (phase, condition) = (phase_in(state), self.rules.condition(state));
+        let is_writable = condition != Condition::Immutable;
         // Spelling out a default of the service changes nothing, but is sent all the same.
-        let says_more = || {
-            state != planned && self.rules.frozen(state).is_none() && sent(state) != sent(planned)
-        };
-        let phase = phase_in(state);
+        let says_more = || state != planned && is_writable && sent(state) != sent(planned);
         phase.is_busy()
-            || (phase == Phase::Failed && self.rules.frozen(state).is_none())
-            || self.rules.is_unfinished(state)
+            || (phase == Phase::Failed && is_writable)
+            || condition == Condition::Unfinished
             || !self.fields.changed(state, planned).is_empty()
             || says_more()
     }

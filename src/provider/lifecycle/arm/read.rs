@@ -25,7 +25,7 @@ impl Objects {
             let body = azure.arm.refresh(&id, &azure.deadline).await;
             return Ok(match body.map_err(failed_to("read", &id))? {
                 Some(body) => Some(self.stored(session, &id, &body, prior)),
-                None => self.rules.when_gone(prior, warnings),
+                None => self.modified(None, prior, &Json::Null),
             });
         };
         let body = find_new(azure, &id, unseen.lag_left()).await;
@@ -82,8 +82,7 @@ impl Objects {
         let value = self.state(session, id, body.clone(), &prior.value);
         let mut state = ArmState { value, private: prior.private.clone().after_read() };
         state.private.hide_filled(&self.fields, &mut state.value);
-        self.rules.modify_state(&mut state, &prior.value, body);
-        state
+        self.modified(Some(state), prior, body).unwrap_or_default()
     }
 
     /// What to keep after our write of `planned` has led to this body.
@@ -96,8 +95,17 @@ impl Objects {
     ) -> ArmState {
         let echoed = self.state(session, id, body.clone(), &planned.value);
         let private = planned.private.after_write(&self.fields, &planned.value, &echoed);
-        let mut state = ArmState { value: planned.value.resolved_from(&echoed), private };
-        self.rules.modify_state(&mut state, &planned.value, body);
+        let state = ArmState { value: planned.value.resolved_from(&echoed), private };
+        self.modified(Some(state), planned, body).unwrap_or_default()
+    }
+
+    fn modified(
+        &self,
+        mut state: Option<ArmState>,
+        before: &ArmState,
+        body: &Json,
+    ) -> Option<ArmState> {
+        self.rules.modify_state(&mut state, before, body);
         state
     }
 

@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 use super::objects::Objects;
 use super::{ArmState, PrivateState, ResourcePlan};
 use crate::plugin::{Diagnostic, Diagnostics, Failure, Value};
-use crate::provider::lifecycle::shell::{Call, ResourceType, StateUpgrade};
+use crate::provider::lifecycle::shell::{Call, ResourceType};
 use crate::provider::schema::{Fields, Timeout, ids};
 use crate::provider::session::Session;
 
@@ -26,10 +26,6 @@ impl ResourceType for Arc<Objects> {
         self.fields.clone().without(Timeout::BLOCK.name)
     }
 
-    fn state_upgrades(&self) -> &'static [StateUpgrade] {
-        self.rules.state_upgrades()
-    }
-
     fn place(&self, value: &Value) -> Option<String> {
         let parent = self.definition.parent.attribute().known(value)?;
         Some(format!("{parent}/{}", ids::NAME.known(value)?).to_lowercase())
@@ -40,12 +36,12 @@ impl ResourceType for Arc<Objects> {
         call: &mut Call<'_>,
         prior: &ArmState,
     ) -> Result<Option<ArmState>, Diagnostic> {
-        let _call = self.rules.during_call(call.session);
+        let _call = call.session.pending.call_on(self.definition.resource_type);
         self.refresh(call, prior).await
     }
 
     async fn modify_plan(&self, plan: &mut ResourcePlan<'_>) -> Result<(), Diagnostic> {
-        let _call = self.rules.during_call(plan.session);
+        let _call = plan.session.pending.call_on(self.definition.resource_type);
         self.plan(plan).await
     }
 
@@ -55,12 +51,12 @@ impl ResourceType for Arc<Objects> {
         prior: &ArmState,
         report: &mut Diagnostics,
     ) -> Result<(), Diagnostic> {
-        let _call = self.rules.during_call(session);
+        let _call = session.pending.call_on(self.definition.resource_type);
         self.rules.plan_delete(session, prior, report).await
     }
 
     async fn create(&self, call: &mut Call<'_>, planned: &ArmState) -> Result<ArmState, Failure> {
-        let _call = self.rules.during_call(call.session);
+        let _call = call.session.pending.call_on(self.definition.resource_type);
         Objects::create(self, call, planned).await.map_err(|failure| {
             let how_to_keep = format!(
                 "It is tainted, so the next apply replaces it. To keep it, and have the next apply \
@@ -81,7 +77,7 @@ impl ResourceType for Arc<Objects> {
         prior: &ArmState,
         planned: &ArmState,
     ) -> Result<ArmState, Failure> {
-        let _call = self.rules.during_call(call.session);
+        let _call = call.session.pending.call_on(self.definition.resource_type);
         if planned.private.restore {
             return Objects::create(self, call, planned).await;
         }
@@ -89,7 +85,7 @@ impl ResourceType for Arc<Objects> {
     }
 
     async fn delete(&self, call: &mut Call<'_>, prior: &ArmState) -> Result<(), Diagnostic> {
-        let _call = self.rules.during_call(call.session);
+        let _call = call.session.pending.call_on(self.definition.resource_type);
         Objects::delete(self, call, prior).await
     }
 

@@ -2,10 +2,10 @@
 
 use serde_json::Value as Json;
 
-use super::ArmState;
 use super::common::{FORCE_DESTROY, is_forced};
 use super::objects::Objects;
 use super::provisioning::{Busy, find_at_rest, finish_put};
+use super::{ArmState, Outcome, Put};
 use crate::arm::ResourceId;
 use crate::plugin::{Diagnostic, Failure, Value};
 use crate::provider::lifecycle::shell::Call;
@@ -38,7 +38,7 @@ impl Objects {
             Err(diagnostic) => diagnostic,
         };
         // Triggers keep their prior values, so that the next apply tries again.
-        let remains = match azure.arm.get(&id, &azure.aftermath().deadline).await {
+        let remains = match azure.arm.get(&id, &azure.for_cleanup().deadline).await {
             Ok(body) => self.stored(session, &id, &body, &prior),
             Err(_) => prior,
         };
@@ -55,14 +55,14 @@ impl Objects {
         let Call { session, azure, .. } = call;
         let mut retry = azure.arm.retry(&azure.deadline);
         let mut prior = prior.clone();
-        let mut has_sent = false;
+        let mut attempts = 0;
         loop {
             let busy = |body: &Json| {
                 Busy::provisioning(body).filter(|it| it.is_known() || !is_forced(&planned.value))
             };
             let live = find_at_rest(azure, id, busy).await.map_err(failed_to("update", id))?;
             let live = live.ok_or_else(|| overtaken(id, "It has been deleted"))?;
-            if has_sent && self.is_as_sent(session, id, &live, planned) {
+            if attempts > 0 && self.is_as_sent(session, id, &live, planned) {
                 // What the service filled in after our own write is nobody else's change.
                 prior.private = self.written(session, id, &live, planned).private;
             }
@@ -72,27 +72,23 @@ impl Objects {
                 let value = planned.value.resolved_from(&current.value);
                 return Ok(ArmState { value, ..current });
             }
-            if let Some(refusal) = self.rules.frozen(&current.value) {
-                return Err(refusal);
-            }
-            self.check_seen_whole(call, id, &live).await?;
-            self.rules.before_put(call, id, planned, &live).await?;
-            let put = self.put(session, id, &planned.value, &live);
-            let outcome = match azure.arm.write(put, &azure.deadline).await {
+            let mut put = Put { azure, id, planned: planned.value.clone(), live, attempts };
+            self.rules.before_put(&mut put).await?;
+            self.check_seen_whole(call, id, &put.live).await?;
+            let write = self.put(session, id, &put.planned, &put.live);
+            let result = match azure.arm.write(write, &azure.deadline).await {
                 Ok(accepted) => finish_put(azure, id, &accepted).await,
                 Err(refused) => Err(refused.into()),
             };
-            has_sent = true;
-            match outcome {
-                Ok(body) => {
-                    let body = self.rules.after_put(azure, id, body).await;
-                    let body = body.map_err(failed_to("update", id))?;
-                    return Ok(self.written(session, id, &body, planned));
-                }
+            attempts += 1;
+            match self.rules.after_put(&Put { attempts, ..put }, result).await {
+                Outcome::Done(body) => return Ok(self.written(session, id, &body, planned)),
                 // The service moves the ETag too. The next round sees whether a field has moved.
-                Err(error) => {
+                Outcome::Failed(error) => {
                     retry.back_off_on_conflict(error).await.map_err(failed_to("update", id))?
                 }
+                Outcome::Permanent(error) => return Err(failed_to("update", id)(error)),
+                Outcome::Retry => {}
             }
         }
     }

@@ -45,7 +45,7 @@ impl<T: HubType> HubObject<'_, T> {
         self.check_stored(&trial.map_err(self.create_failed(import_block))?, planned)?;
         match self.apply(&spec, metadata, Apply::default()).await {
             // The hub may have the object all the same. It must not be left with nothing in state.
-            Err(silence) if silence.may_have_applied() => match self.aftermath().await {
+            Err(silence) if silence.may_have_applied() => match self.for_cleanup().await {
                 Some(live) if live.is_written_by_us => Ok(live),
                 _ => Err(self.failed_to("create")(silence)),
             },
@@ -254,9 +254,9 @@ impl<T: HubType> HubObject<'_, T> {
     }
 
     /// The object, if a short read that Ctrl-C does not end can find it.
-    async fn aftermath(&self) -> Option<Object> {
+    async fn for_cleanup(&self) -> Option<Object> {
         let api = self.api().await.ok()?;
-        within(&self.azure.aftermath(), api.get(&self.address.name)).await.ok()?
+        within(&self.azure.for_cleanup(), api.get(&self.address.name)).await.ok()?
     }
 
     async fn pause(&self, poll: &mut Poll) -> Result<(), NoAccess> {

@@ -9,7 +9,7 @@ use crate::arm::Phase;
 use crate::fleet::Limit;
 use crate::plugin::{Diagnostic, Value};
 use crate::provider::lifecycle::{ArmState, phase_in};
-use crate::provider::members::member::CLUSTER;
+use crate::provider::members::fields::CLUSTER;
 use crate::provider::schema::ids;
 use crate::provider::session::errors::some_of;
 

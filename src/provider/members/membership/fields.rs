@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::arm::ResourceId;
 use crate::plugin::{Path, Value};
 use crate::provider::lifecycle::force_destroy;
-use crate::provider::members::member::{self, CLUSTER, LONGEST_NAME};
+use crate::provider::members::fields::{self as member, CLUSTER, LONGEST_NAME};
 use crate::provider::schema::formats::{AnyText, ArmId, COUNT_OR_PERCENTAGE, Format, Name};
 use crate::provider::schema::ids::{self, FLEET_ID, ID, NAME};
 use crate::provider::schema::{

@@ -12,8 +12,8 @@ use crate::plugin::{Diagnostic, Diagnostics, Value};
 use crate::provider::lifecycle::{
     ArmState, Call, FORCE_DESTROY, PROVISIONING_STATE, PrivateState, State, is_forced, phase_in,
 };
+use crate::provider::members::fields::{self as member, CLUSTER, GROUP, LABELS};
 use crate::provider::members::holders::MESH;
-use crate::provider::members::member::{self, CLUSTER, GROUP, LABELS};
 use crate::provider::schema::Timeout;
 use crate::provider::schema::ids::{self, FLEET_ID, ID, NAME};
 

@@ -20,7 +20,7 @@ use super::member::Member;
 use crate::arm::ResourceId;
 use crate::plugin::{Diagnostic, Diagnostics, Failure};
 use crate::provider::lifecycle::{Call, Objects, ResourcePlan, ResourceType, State};
-use crate::provider::schema::Fields;
+use crate::provider::schema::{Fields, ids};
 use crate::provider::session::Session;
 
 pub struct Membership {
@@ -59,14 +59,14 @@ impl ResourceType for Membership {
         call: &mut Call<'_>,
         prior: &State<Private>,
     ) -> Result<Option<State<Private>>, Diagnostic> {
-        let _call = call.session.pending.member_call();
+        let _call = call.session.pending.call_on(ids::MEMBER);
         let state = Membership::read(self, call, prior).await?;
         self.refreshed.lock().extend(state.as_ref().map(|it| fields::key(&it.value)));
         Ok(state)
     }
 
     async fn modify_plan(&self, plan: &mut ResourcePlan<'_, Private>) -> Result<(), Diagnostic> {
-        let _call = plan.session.pending.member_call();
+        let _call = plan.session.pending.call_on(ids::MEMBER);
         self.plan(plan).await
     }
 
@@ -76,7 +76,7 @@ impl ResourceType for Membership {
         prior: &State<Private>,
         report: &mut Diagnostics,
     ) -> Result<(), Diagnostic> {
-        let _call = session.pending.member_call();
+        let _call = session.pending.call_on(ids::MEMBER);
         report.extend(self.plan_removals(session, &self.destroyed(prior)?).await?);
         Ok(())
     }
@@ -86,7 +86,7 @@ impl ResourceType for Membership {
         call: &mut Call<'_>,
         planned: &State<Private>,
     ) -> Result<State<Private>, Failure> {
-        let _call = call.session.pending.member_call();
+        let _call = call.session.pending.call_on(ids::MEMBER);
         Membership::create(self, call, &planned.value).await
     }
 
@@ -96,12 +96,12 @@ impl ResourceType for Membership {
         prior: &State<Private>,
         planned: &State<Private>,
     ) -> Result<State<Private>, Failure> {
-        let _call = call.session.pending.member_call();
+        let _call = call.session.pending.call_on(ids::MEMBER);
         Membership::update(self, call, prior, &planned.value).await
     }
 
     async fn delete(&self, call: &mut Call<'_>, prior: &State<Private>) -> Result<(), Diagnostic> {
-        let _call = call.session.pending.member_call();
+        let _call = call.session.pending.call_on(ids::MEMBER);
         Membership::delete(self, call, prior).await
     }
 

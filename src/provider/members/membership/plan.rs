@@ -8,7 +8,7 @@ use super::fields::{self, MEMBERS, REMOVALS, UNFINISHED, id_of, key};
 use super::members::{Members, Private, Successor};
 use crate::plugin::{Diagnostic, Diagnostics, Value};
 use crate::provider::lifecycle::{Call, ResourcePlan, State, is_forced};
-use crate::provider::members::member::CLUSTER;
+use crate::provider::members::fields::CLUSTER;
 use crate::provider::schema::ids::{self, FLEET_ID, ID, NAME};
 use crate::provider::session::Session;
 use crate::provider::session::errors::some_of;

@@ -12,7 +12,7 @@ use super::plan::about;
 use crate::arm::Phase;
 use crate::plugin::{Diagnostic, Diagnostics, Failure, Value};
 use crate::provider::lifecycle::{ArmState, Call, phase_in};
-use crate::provider::members::member::CLUSTER;
+use crate::provider::members::fields::CLUSTER;
 use crate::provider::schema::ids;
 use crate::provider::session::errors::{cannot, some_of};
 

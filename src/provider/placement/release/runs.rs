@@ -105,8 +105,8 @@ impl<'a> Service<'a> for StagedRuns<'a> {
         &self.azure
     }
 
-    fn aftermath(&self) -> Box<dyn Service<'a> + 'a> {
-        Box::new(Self { azure: self.azure.aftermath(), ..self.clone() })
+    fn for_cleanup(&self) -> Box<dyn Service<'a> + 'a> {
+        Box::new(Self { azure: self.azure.for_cleanup(), ..self.clone() })
     }
 
     async fn list_runs(&mut self) -> Result<Vec<RunSummary>, Diagnostic> {

@@ -159,7 +159,7 @@ pub async fn apply(
 
 /// Releases a placement whose create has failed, or says what follows if it cannot.
 pub async fn release_after_failure(object: &OnHub<'_>, live: &Object) -> Result<(), &'static str> {
-    let released = object.annotate(&object.azure.aftermath(), live, &release()).await;
+    let released = object.annotate(&object.azure.for_cleanup(), live, &release()).await;
     released.map_err(|_| {
         "The placement could not be marked to be taken back. If its delete_policy is \"Delete\", \
          untaint it, or the next apply deletes it and makes it again."

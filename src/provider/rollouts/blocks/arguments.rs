@@ -148,7 +148,7 @@ pub fn after_approval_fields() -> [Field; 2] {
 /// `None` while a part of the address is unknown.
 pub fn gate_address(config: &Value) -> Option<GateAddress> {
     // A hub has no groups, and no names for its gates.
-    let [group, display_name] = [GROUP, DISPLAY_NAME].map(|it| match it.is_declared(config) {
+    let [group, display_name] = [GROUP, DISPLAY_NAME].map(|it| match it.exists_in(config) {
         true => it.of(config).parse().optional(),
         false => Some(None),
     });

@@ -66,7 +66,7 @@ impl<'a, S: Service<'a> + ?Sized> Executor<'a, S> {
         if let (Err(_), Some(Step::Start(name))) =
             (self.service.azure().deadline.check(), self.taken.last().cloned())
             // State should know of a start that got through, or deleting the run would repeat it.
-            && let Ok(run) = self.service.aftermath().read_run(&name).await
+            && let Ok(run) = self.service.for_cleanup().read_run(&name).await
         {
             self.note(&name, run);
         }

@@ -27,8 +27,10 @@ pub async fn measure(
         let signals = checks
             .get(&probe.check.index)
             .ok_or_else(|| Diagnostic::bug("A health check has no signals."))?;
-        let lapses = health::lapses(azure, fleet, signals, &probe.window).await?;
-        Ok::<_, Diagnostic>(contract.continued(&probe.check, Reading::new(&probe.window, lapses)))
+        let incidents = health::incidents(azure, fleet, signals, &probe.window).await?;
+        Ok::<_, Diagnostic>(
+            contract.continued(&probe.check, Reading::new(&probe.window, incidents)),
+        )
     });
     for (probe, reading) in probes.iter().zip(try_join_all(Vec::from_iter(reads)).await?) {
         tracing::info!("the health check {}: {reading}", probe.gate);

@@ -10,5 +10,6 @@ mod update_runs;
 pub use executor::{Executor, Outcome};
 pub use health::{Checks, measure};
 pub use read::{Reader, Stages, read_run};
+pub use request::skip_request;
 pub use service::{Depth, Refusal, Sent, Service};
 pub use update_runs::UpdateRuns;

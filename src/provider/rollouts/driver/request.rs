@@ -6,7 +6,7 @@ use crate::arm::{Client, ResourceId, Write};
 use crate::fleet::engine::{NewRun, Step};
 use crate::fleet::keyword::Keyword;
 use crate::fleet::rollout::{GateKind, Group, Strategy};
-use crate::fleet::run::Run;
+use crate::fleet::run::{Run, Skip};
 use crate::plugin::Diagnostic;
 use crate::provider::schema::formats::ArmId;
 use crate::provider::schema::{Api, ids};
@@ -18,6 +18,11 @@ pub struct Request {
     pub verb: &'static str,
     pub client: Client,
     pub write: Write,
+}
+
+pub fn skip_request(run: &ResourceId, skips: &[Skip]) -> Write {
+    let targets = skips.iter().map(|it| json!({ "type": it.kind.as_str(), "name": it.name }));
+    Write::action(run, "skip", Some(json!({ "targets": targets.collect::<Json>() })))
 }
 
 /// `run` is the run that the step was decided on, and `whole` is the body of one that we did not
@@ -37,12 +42,7 @@ pub fn of(
         (Step::RewriteRun(..), Some(Whole { body, arm })) => {
             ("write again", arm.clone(), Write::put(id, definition(body)).if_match(etag))
         }
-        (Step::Skip(_, skips), _) => {
-            let targets =
-                skips.iter().map(|it| json!({ "type": it.kind.as_str(), "name": it.name }));
-            let body = json!({ "targets": targets.collect::<Json>() });
-            ("skip parts of", own, Write::action(id, "skip", Some(body)))
-        }
+        (Step::Skip(_, skips), _) => ("skip parts of", own, skip_request(id, skips)),
         (Step::Start(_), _) => ("start", own, Write::action(id, "start", None).if_match(etag)),
         (Step::Stop(_), _) => ("stop", own, Write::action(id, "stop", None)),
         (Step::Approve(_, gate, _), _) => {

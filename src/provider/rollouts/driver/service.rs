@@ -16,7 +16,7 @@ pub trait Service<'a>: Send + Sync {
     fn azure(&self) -> &Azure<'a>;
 
     /// The same service on a short new lease, for after work has stopped.
-    fn aftermath(&self) -> Box<dyn Service<'a> + 'a>;
+    fn for_cleanup(&self) -> Box<dyn Service<'a> + 'a>;
 
     async fn list_runs(&mut self) -> Result<Vec<RunSummary>, Diagnostic>;
 

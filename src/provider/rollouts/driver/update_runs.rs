@@ -41,8 +41,8 @@ impl<'a> Service<'a> for UpdateRuns<'a> {
         &self.reader.azure
     }
 
-    fn aftermath(&self) -> Box<dyn Service<'a> + 'a> {
-        Box::new(Self::new(Reader { azure: self.azure().aftermath(), ..self.reader.clone() }))
+    fn for_cleanup(&self) -> Box<dyn Service<'a> + 'a> {
+        Box::new(Self::new(Reader { azure: self.azure().for_cleanup(), ..self.reader.clone() }))
     }
 
     async fn list_runs(&mut self) -> Result<Vec<RunSummary>, Diagnostic> {

@@ -55,11 +55,11 @@ pub async fn apply<R: Rollout>(
 
     let Executor { service, mut snapshot, taken, .. } = executor;
     if !snapshot.is_fresh {
-        let fleet = service.aftermath().read_fleet(Depth::CLUSTERS).await;
+        let fleet = service.for_cleanup().read_fleet(Depth::CLUSTERS).await;
         (snapshot.is_fresh, snapshot.fleet) = (fleet.is_ok(), fleet.ok());
     }
     contract.observe(&config, &snapshot);
-    service.aftermath().name_approvers(&mut contract, &snapshot).await;
+    service.for_cleanup().name_approvers(&mut contract, &snapshot).await;
     let status = Status::new(&contract, &config, &snapshot);
     exports::of_request(&mut value, &contract);
     status.export(&mut value);

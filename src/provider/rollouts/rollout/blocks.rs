@@ -134,7 +134,7 @@ pub fn approvals(value: &Value) -> Vec<Block<GateAddress>> {
     each(APPROVE, value, |index, it| {
         let block = Block::approve(index, TARGET.known(it)?, arguments::gate_address(it)?);
         Some(Block {
-            all_hops: ALL_HOPS.is_declared(it) && ALL_HOPS.is_true(it),
+            all_hops: ALL_HOPS.exists_in(it) && ALL_HOPS.is_true(it),
             reference: REFERENCE.known(it).map(|it| it.trim().to_owned()),
             ..block
         })

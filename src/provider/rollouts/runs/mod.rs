@@ -8,6 +8,7 @@ mod follower;
 mod one_run;
 mod preview;
 mod risks;
+mod skips;
 mod update_run;
 
 use crate::plugin::Provider;

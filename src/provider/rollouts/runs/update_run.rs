@@ -8,13 +8,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::one_run::OneRun;
-use super::{coverage, preview};
-use crate::arm::ResourceId;
+use super::{coverage, preview, skips};
+use crate::arm::{Error, ResourceId};
 use crate::fleet::engine::{Config, Consent, Scope, Task};
 use crate::fleet::run::{ClusterUpdate, Run, State};
-use crate::plugin::{Diagnostic, Diagnostics, Path, Value};
+use crate::plugin::{Diagnostic, Path, Value};
 use crate::provider::lifecycle::{
-    self, ArmState, ArmType, Definition, Deletion, Parent, ResourcePlan,
+    self, ArmState, ArmType, Condition, Definition, Deletion, Outcome, Parent, Put, ResourcePlan,
 };
 use crate::provider::rollouts::blocks::cluster_update::{self, CLUSTER_UPDATE};
 use crate::provider::rollouts::blocks::run_status::{self, DELETED, STATE, is_deleted, state_in};
@@ -114,36 +114,32 @@ impl ArmType for UpdateRun {
         self.received(body);
     }
 
-    /// The record of a run that is over is kept, so that only the configuration can differ from it.
-    fn modify_state(&self, state: &mut ArmState, before: &Value, body: &Json) {
-        let state = &mut state.value;
-        if !before.is_null() && state_in(state).has_ended() {
-            CLUSTER_UPDATE.set(state, CLUSTER_UPDATE.value(before).clone());
-            STAGE.set(state, STAGE.value(before).clone());
-        }
-        // A started run has its own copy of the stages, so only the configuration changes this.
-        let names_strategy = STRATEGY_ID.of(state).is_known() && STRATEGY_ID.of(before).is_known();
-        if !before.is_null()
-            && (state_in(state).has_ended() || (names_strategy && self.frozen(state).is_some()))
-        {
-            STRATEGY_ID.set(state, STRATEGY_ID.value(before).clone());
-        }
-        if !SCOPE.of(state).is_wholly_known() {
-            let own = Scope::of_run(&Run::from_arm(body).unwrap_or_default());
-            let own = Scope { strategy: Some(own.strategy.clone().unwrap_or_default()), ..own };
-            SCOPE.set(state, SCOPE.of(before).resolved_from(&scope::to_value(&own)));
+    fn condition(&self, run: &Value) -> Condition {
+        if has_started(run) { Condition::Immutable } else { Condition::Normal }
+    }
+
+    fn modify_state(&self, state: &mut Option<ArmState>, before: &ArmState, body: &Json) {
+        match state {
+            Some(state) => keep_record(&mut state.value, &before.value, body),
+            None => *state = Some(deleted(before)),
         }
     }
 
-    /// A run that left state would be made again, and started by whatever refers to it.
-    fn when_gone(&self, prior: &ArmState, _: &mut Diagnostics) -> Option<ArmState> {
-        let mut gone = prior.clone();
-        if !is_deleted(&prior.value) {
-            let had_started = self.frozen(&prior.value).is_some();
-            gone.private.set_own(Private { had_started, ..Private::default() });
-            STATE.set(&mut gone.value, DELETED);
+    async fn before_put(&self, put: &mut Put<'_>) -> Result<(), Diagnostic> {
+        let live = Run::from_arm(&put.live).unwrap_or_default();
+        let state =
+            put.live["properties"]["status"]["status"]["state"].is_string().then(|| live.state());
+        let started = state.filter(|it| **it != State::NotStarted);
+        started.map_or(Ok(()), |state| Err(cannot_change(put.id.name(), state)))
+    }
+
+    async fn after_put(&self, put: &Put<'_>, result: Result<Json, Error>) -> Outcome {
+        match result {
+            Ok(body) => {
+                skips::restore(put, body).await.map_or_else(Outcome::Permanent, Outcome::Done)
+            }
+            Err(error) => Outcome::Failed(error),
         }
-        Some(gone)
     }
 
     async fn modify_plan(&self, plan: &mut ResourcePlan<'_>) -> Result<(), Diagnostic> {
@@ -164,19 +160,6 @@ impl ArmType for UpdateRun {
             plan_scope(plan, origin).await;
         }
         Ok(())
-    }
-
-    fn frozen(&self, run: &Value) -> Option<Diagnostic> {
-        let state =
-            STATE.known(run).map(|_| state_in(run)).filter(|state| *state != State::NotStarted)?;
-        let name = ids::NAME.known(run).unwrap_or_default();
-        let first = if state.is_under_way() { "stop the run and then " } else { "" };
-        let detail = format!(
-            "The run is {state}, and the service takes no change once a run has started. Undo the \
-             change, or {first}give the changed run a new name, such as \"{name}-2\". To replace \
-             this run and lose its progress, set force_destroy = true."
-        );
-        Some(Diagnostic::error("A started update run cannot be changed", detail))
     }
 
     async fn before_delete(&self, deletion: &mut Deletion<'_>) -> Result<(), Diagnostic> {
@@ -208,10 +191,10 @@ impl UpdateRun {
     /// Plans for a run that is not over. Why it is written, if it is.
     fn plan_before_end(&self, plan: &mut ResourcePlan<'_>) -> Result<Option<Origin>, Diagnostic> {
         let changed: Vec<_> = plan.changed().iter().map(|field| field.name).collect();
-        let Some(refusal) = self.frozen(plan.prior) else {
+        if !has_started(plan.prior) {
             let origin = if plan.keeps_object() { Origin::Edited } else { Origin::Requested };
             return Ok((!changed.is_empty()).then_some(origin));
-        };
+        }
         let state = state_in(plan.prior);
         if plan.changes(ids::NAME) || plan.changes(ids::FLEET_ID) {
             let old = ids::known(plan.prior, ids::ID);
@@ -235,8 +218,53 @@ impl UpdateRun {
             return Ok(Some(Origin::Requested));
         }
         let surely_changes = changed.iter().any(|name| plan.surely_changes(*name));
+        let refusal = cannot_change(ids::NAME.known(plan.prior).unwrap_or_default(), &state);
         if surely_changes || !plan.replace.is_empty() { Err(refusal) } else { Ok(None) }
     }
+}
+
+fn has_started(run: &Value) -> bool {
+    STATE.of(run).is_known() && state_in(run) != State::NotStarted
+}
+
+fn cannot_change(name: &str, state: &State) -> Diagnostic {
+    let first = if state.is_under_way() { "stop the run and then " } else { "" };
+    let detail = format!(
+        "The run is {state}, and the service takes no change once a run has started. Undo the \
+         change, or {first}give the changed run a new name, such as \"{name}-2\". To replace \
+         this run and lose its progress, set force_destroy = true."
+    );
+    Diagnostic::error("A started update run cannot be changed", detail)
+}
+
+/// The record of a run that is over is kept, so that only the configuration can differ from it.
+fn keep_record(state: &mut Value, before: &Value, body: &Json) {
+    if !before.is_null() && state_in(state).has_ended() {
+        CLUSTER_UPDATE.set(state, CLUSTER_UPDATE.value(before).clone());
+        STAGE.set(state, STAGE.value(before).clone());
+    }
+    // A started run has its own copy of the stages, so only the configuration changes this.
+    let names_strategy = STRATEGY_ID.of(state).is_known() && STRATEGY_ID.of(before).is_known();
+    if !before.is_null() && (state_in(state).has_ended() || (names_strategy && has_started(state)))
+    {
+        STRATEGY_ID.set(state, STRATEGY_ID.value(before).clone());
+    }
+    if !SCOPE.of(state).is_wholly_known() {
+        let own = Scope::of_run(&Run::from_arm(body).unwrap_or_default());
+        let own = Scope { strategy: Some(own.strategy.clone().unwrap_or_default()), ..own };
+        SCOPE.set(state, SCOPE.of(before).resolved_from(&scope::to_value(&own)));
+    }
+}
+
+/// A run that left state would be made again, and started by whatever refers to it.
+fn deleted(prior: &ArmState) -> ArmState {
+    let mut gone = prior.clone();
+    if !is_deleted(&prior.value) {
+        gone.private
+            .set_own(Private { had_started: has_started(&prior.value), ..Private::default() });
+        STATE.set(&mut gone.value, DELETED);
+    }
+    gone
 }
 
 /// Plans for a run that is over or deleted. Why it is written, if it is.

@@ -22,11 +22,8 @@ const TYPE: &str = "Microsoft.ContainerService/fleets/upgrades";
 
 pub async fn import(call: &Call<'_>, id: &str) -> Result<State<Private>, Diagnostic> {
     let id: ResourceId = ArmId([TYPE]).parse(id).map_err(|why| {
-        Diagnostic::error(
-            "Invalid import id",
-            format!("An upgrade's id is <fleet id>/upgrades/<name>."),
-        )
-        .and(why)
+        Diagnostic::error("Invalid import id", "An upgrade's id is <fleet id>/upgrades/<name>.")
+            .and(why)
     })?;
     let (fleet, name) = (id.root(), id.name().to_lowercase());
     let (session, azure) = (call.session, call.azure.clone());

@@ -5,6 +5,7 @@ mod fields;
 mod import;
 mod legacy;
 mod preflight;
+mod support;
 
 use async_trait::async_trait;
 
@@ -46,7 +47,8 @@ impl Rollout for Upgrade {
     const STRATEGY: Attribute<Text> = STRATEGY_ID;
     const STATE_UPGRADES: &[StateUpgrade] = &[legacy::upgrade_state];
 
-    type Preflight = Preflight;
+    /// With the warning about support.
+    type Preflight = (Preflight, Option<Diagnostic>);
 
     fn fields() -> Fields {
         fields::all()
@@ -75,16 +77,31 @@ impl Rollout for Upgrade {
         (earlier, config): (&Contract, &Config),
         is_new: bool,
         snapshot: &mut Snapshot,
-    ) -> Result<Preflight, Diagnostic> {
+    ) -> Result<Self::Preflight, Diagnostic> {
         let reader = reader(context);
         reader.absent_strategy(snapshot.fleet.as_ref()).filter(|_| is_new).map_or(Ok(()), Err)?;
-        let Some(request) = config.request.as_ref().filter(|_| is_new) else {
-            return Ok(Preflight::default());
+        let Reader { session, azure, fleet: id, .. } = &reader;
+        let preflight = match config.request.as_ref().filter(|_| is_new) {
+            Some(request) => Preflight::run(azure, id.as_ref(), request, earlier, snapshot).await?,
+            None => Preflight::default(),
         };
-        Preflight::run(&reader.azure, reader.fleet.as_ref(), request, earlier, snapshot).await
+        // A request that is under way has said so when it was planned.
+        let is_under_way = earlier.request == config.request && earlier.current().is_some();
+        let target = config.request.as_ref().and_then(|it| it.version);
+        let support = match snapshot.fleet.as_ref().filter(|_| !is_under_way) {
+            Some(fleet) => support::warning(session, azure, fleet, target).await,
+            None => None,
+        };
+        Ok((preflight, support))
     }
 
-    fn review(plan: &mut Plan<'_>, planned: &engine::Plan, snapshot: &Snapshot, found: Preflight) {
+    fn review(
+        plan: &mut Plan<'_>,
+        planned: &engine::Plan,
+        snapshot: &Snapshot,
+        (found, support): Self::Preflight,
+    ) {
+        plan.report.extend(support);
         if let Some(fleet) = ids::known(&plan.planned, FLEET_ID).filter(|_| planned.sets_out()) {
             plan.session.pending.note_placed(&fleet, planned.contract.members.keys().cloned());
             plan.session.pending.note_start(None);

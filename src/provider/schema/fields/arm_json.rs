@@ -121,6 +121,7 @@ impl Field {
             // The service's own spelling is the one that it surely takes for no change.
             _ if self.change != Change::InPlace && !old.is_null() => old,
             _ if value.is_empty() || value.as_str() == Some("") => return,
+            (Kind::Text(_), None) if old.is_string() && self.same(&text(&old), value) => old,
             // An older API version may lack the field, so "off" is sent only to turn it off.
             _ if old.is_null() && self.is_off_by_default(value) => return,
             (_, Some(codec)) => (codec.write)(value),

@@ -28,6 +28,7 @@ pub struct Field {
     pub(super) never_empty: bool,
     pub(super) blank_is_absent: bool,
     pub(super) service_may_fill: bool,
+    pub(super) checked_when_new: bool,
     pub(super) stable: bool,
     pub(super) sensitive: bool,
 }
@@ -225,6 +226,7 @@ impl Field {
             never_empty: false,
             blank_is_absent: false,
             service_may_fill: false,
+            checked_when_new: false,
             stable: false,
             sensitive: false,
         }
@@ -330,6 +332,12 @@ impl Field {
     /// answer to our own write is no drift.
     pub fn service_may_fill(self) -> Self {
         Self { service_may_fill: true, ..self }
+    }
+
+    /// The service may store in this top-level field what our checks refuse. So `validate` only
+    /// warns, and a plan refuses what the object does not have already.
+    pub fn checked_when_new(self) -> Self {
+        Self { checked_when_new: true, ..self }
     }
 
     pub fn at_most(self, items: u32) -> Self {

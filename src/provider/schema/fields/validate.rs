@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::field::{Kind, Role, present};
 use super::schema::whole_number;
 use super::{Field, Fields};
-use crate::plugin::{Block, Configurable, Diagnostic, Diagnostics, Path, Step, Value};
+use crate::plugin::{Block, Configurable, Diagnostic, Diagnostics, Path, Severity, Step, Value};
 use crate::provider::schema::formats::Format;
 
 /// A check of one block as a whole.
@@ -79,9 +79,39 @@ impl BlockDiagnostics<'_> {
 impl Fields {
     /// Reports all that is wrong with a block, and returns the form that a [`Rule`] sees.
     fn check(&self, config: &Value, report: &mut BlockDiagnostics) -> Value {
-        let clean = self.map(|field| field.check(config.get(field.name), report));
+        let clean = self.map(|field| {
+            let earlier = report.report.len();
+            let clean = field.check(config.get(field.name), report);
+            let own = report.report.iter_mut().skip(earlier).filter(|_| field.checked_when_new);
+            for error in own.filter(|it| it.severity == Severity::Error) {
+                error.severity = Severity::Warning;
+                error.detail += " The plan fails, unless Azure has stored this already.";
+            }
+            clean
+        });
         self.rules.iter().for_each(|rule| rule(&clean, report));
         clean
+    }
+
+    /// The errors in the fields that are [`Field::checked_when_new`], apart from those that `prior`
+    /// has too.
+    pub fn new_refusals(&self, config: &Value, prior: &Value) -> Diagnostics {
+        let [mut new, stored] = [config, prior].map(|value| {
+            let mut errors = Diagnostics::new();
+            let report = &mut BlockDiagnostics { block: Path::default(), report: &mut errors };
+            for field in self.iter().filter(|field| field.checked_when_new) {
+                field.check(value.get(field.name), report);
+            }
+            errors.retain(|it| it.severity == Severity::Error);
+            errors
+        });
+        for stored in stored {
+            let same = new
+                .iter()
+                .position(|it| (&it.summary, &it.detail) == (&stored.summary, &stored.detail));
+            same.map(|index| new.remove(index));
+        }
+        new
     }
 
     /// A block with its defaults filled in and its texts in canonical spelling. A text that we

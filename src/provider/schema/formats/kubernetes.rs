@@ -63,10 +63,7 @@ impl Format for SelectorText {
     }
 
     fn clean(&self, text: &str) -> Result<String, String> {
-        let tidied = respelled(text.parse::<Selector>())?;
-        // The service may not let a stored selector change, so one that Kubernetes reads stays as it is.
-        let words = |it: &str| it.replace(|c: char| c.is_ascii_whitespace() || c == '=', "");
-        Ok(if words(text) == words(&tidied) { text.trim().to_owned() } else { tidied })
+        respelled(text.parse::<Selector>())
     }
 
     fn same(&self, one: &str, other: &str) -> bool {

@@ -4,6 +4,7 @@ mod capacity;
 mod lists;
 mod offers;
 mod record;
+mod support;
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -19,6 +20,7 @@ pub use capacity::read_capacity;
 pub use lists::Scope;
 pub use offers::{Regions, upgrade_profile};
 pub use record::Record;
+pub use support::Supports;
 
 use super::Azure;
 use super::errors::failed_to;

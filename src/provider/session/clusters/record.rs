@@ -22,7 +22,8 @@ pub struct Record {
 
 impl Record {
     pub(super) fn new(id: ResourceId, mut body: Json) -> Self {
-        let cluster = Cluster::from_arm(&body);
+        let mut cluster = Cluster::from_arm(&body);
+        cluster.node_pools.shrink_to_fit();
         keep(&mut body, KEPT);
         if let Some(properties) = body.get_mut("properties") {
             keep(properties, KEPT_PROPERTIES);

@@ -4,8 +4,8 @@ use std::time::{Duration, SystemTime};
 
 use tokio_util::sync::CancellationToken;
 
-use super::jwt;
-use crate::arm::{Client, Deadline, Error, Secret};
+use super::sign_in::jwt;
+use super::{Client, Deadline, Error, Secret};
 
 /// No OIDC token that is worth hurrying for lives longer.
 const GIVE_UP_AFTER: Duration = Duration::from_secs(10 * 60);

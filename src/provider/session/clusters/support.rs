@@ -1,10 +1,11 @@
 //! Whether AKS still supports the versions that some clusters run.
 
-use crate::fleet::cluster::Support;
+use super::{ClusterReader, Record, Regions};
+use crate::fleet::Version;
+use crate::fleet::cluster::{Region, Support};
 use crate::plugin::{Diagnostic, Diagnostics};
 use crate::provider::schema::ids;
 use crate::provider::session::Azure;
-use crate::provider::session::clusters::{ClusterReader, Record, Regions};
 use crate::provider::session::errors::some_of;
 
 pub struct Supports(Regions);
@@ -34,8 +35,22 @@ impl Supports {
         Ok(Self(regions))
     }
 
-    pub fn of(&self, Record { id, cluster, .. }: &Record) -> Option<Support> {
-        let region = self.0.get(&cluster.location).filter(|_| id.is(ids::AKS_CLUSTER))?;
-        region.as_ref().ok()?.support(cluster)
+    pub fn of(&self, record: &Record) -> Option<Support> {
+        self.region(record)?.support(&record.cluster)
+    }
+
+    /// The minor version that is the next to leave support in the cluster's region, under its plan.
+    pub fn next_to_leave(&self, record: &Record) -> Option<Version> {
+        self.region(record)?.next_to_leave(record.cluster.plan)
+    }
+
+    /// That version, if the cluster runs it.
+    pub fn ending(&self, record: &Record) -> Option<Version> {
+        self.next_to_leave(record)
+            .filter(|minor| record.cluster.version.is_some_and(|it| minor.includes(it)))
+    }
+
+    fn region(&self, Record { id, cluster, .. }: &Record) -> Option<&Region> {
+        self.0.get(&cluster.location).filter(|_| id.is(ids::AKS_CLUSTER))?.as_deref().ok()
     }
 }
