@@ -39,8 +39,8 @@ install: build ## Put the provider in your plugin folder, where init finds it
 	"$(BIN_DIR)/$(PROVIDER)" install
 
 dist: ## Package a release in dist/; GPG_FINGERPRINT=KEY signs it
-	scripts/build-release.sh
-	scripts/package.sh "$(BIN_DIR)" "$(DIST_DIR)"
+	@scripts/check-signing-key.sh
+	scripts/package.sh "$(DIST_DIR)"
 	scripts/seal.sh "$(DIST_DIR)" $(VERSION)
 
 docs: ## Rewrite the reference pages in docs/ from the schema and examples/

@@ -5,6 +5,7 @@
 set -eu
 
 version=$2
+"$(dirname "$0")/check-signing-key.sh"
 cp "$(dirname "$0")/../terraform-registry-manifest.json" "$1/terraform-provider-aksfleet_${version}_manifest.json"
 cd "$1"
 

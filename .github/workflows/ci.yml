@@ -18,6 +18,8 @@ jobs:
           persist-credentials: false
       - uses: mamba-org/setup-micromamba@v2
       - run: rustup toolchain install 1.95 --profile default && rustup default 1.95
+      - run: sudo apt-get update && sudo apt-get install --yes musl-tools
+      - run: rustup target add x86_64-unknown-linux-musl
       - run: make lint
       # A test runs the static provider in an empty root folder, which takes a user namespace.
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0

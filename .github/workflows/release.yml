@@ -26,8 +26,11 @@ jobs:
       - if: runner.os == 'Windows'
         run: choco install zip --yes --no-progress
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
-      - run: scripts/build-release.sh
-      - run: scripts/package.sh target/release dist
+      - if: runner.os == 'Linux'
+        run: |
+          sudo apt-get update && sudo apt-get install --yes musl-tools
+          rustup target add "$(uname -m)-unknown-linux-musl"
+      - run: scripts/package.sh dist
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.runner }}

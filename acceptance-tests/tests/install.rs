@@ -1,4 +1,5 @@
-//! Each route of `docs/guides/install.md`, proved by applying the demo outside the checkout.
+//! Each route of `docs/guides/install.md`, proved by applying the demo and the module
+//! outside the checkout.
 //!
 //! All routes build into one target folder, so the dependencies compile in release mode once. That
 //! also means that they must run one at a time, as `make test-install` does.
@@ -39,9 +40,13 @@ impl User {
         run(command.env("HOME", self.home.path()).env("PATH", search_path())).assert_success()
     }
 
-    /// Runs make or cargo in the checkout, as this user but with our toolchain and target folder.
     #[track_caller]
     fn build(&self, program: &str, args: &[&str]) -> Output {
+        self.try_build(program, args).assert_success()
+    }
+
+    /// Runs make or cargo in the checkout, as this user but with our toolchain and target folder.
+    fn try_build(&self, program: &str, args: &[&str]) -> Output {
         let mut command = outside_cargo(program);
         for (name, folder) in [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")] {
             let default = env::home_dir().unwrap().join(folder);
@@ -49,7 +54,7 @@ impl User {
         }
         command.env("CARGO_TARGET_DIR", target_dir()).env("AWS_LC_SYS_NO_JITTER_ENTROPY", "1");
         command.env("HOME", self.home.path()).env_remove("GNUPGHOME").args(args);
-        Running::attached(&mut command).wait_without_deadline().assert_success()
+        Running::attached(&mut command).wait_without_deadline()
     }
 
     /// With each CLI, a plain `init` must find the provider, and the demo must run to its end.
@@ -64,6 +69,34 @@ impl User {
             output.assert_contains(&format!("Installed {SOURCE} v{VERSION}"));
             output.assert_contains("The demo is complete.");
         }
+    }
+
+    /// The module comes from the checkout's last commit, by its git URL.
+    #[track_caller]
+    fn applies_the_module(&self, emulator: &Path) {
+        let Some(_) = tool("terraform") else { return };
+        let module = checkout().join("modules/fleet");
+        let config = format!(
+            r#"module "fleet" {{
+                 source              = "git::file://{}//modules/fleet?ref=HEAD"
+                 name                = "prod"
+                 resource_group_name = "rg-fleet"
+                 location            = "westeurope"
+                 cluster_tags        = {{ env = "prod" }}
+                 kubernetes_version  = "1.33"
+                 healthy_for         = "1s"
+               }}
+               output "report" {{ value = module.fleet.report }}"#,
+            checkout().display()
+        );
+        fs::create_dir(self.path("stack")).unwrap();
+        fs::write(self.path("stack/main.tf"), config).unwrap();
+        let output = self.sh(&format!(
+            "cd stack; export TF_CLI_ARGS=-no-color; terraform init
+             {emulator:?} --scenario {module:?}/tests/scenario.toml --speed=6000 -- sh -ec '
+               terraform apply -auto-approve; terraform plan -detailed-exitcode'"
+        ));
+        output.assert_contains("Completed").assert_contains("No changes.");
     }
 }
 
@@ -130,7 +163,9 @@ fn from_git() {
     user.build(env!("CARGO"), &install);
 
     user.sh("cargo/bin/terraform-provider-aksfleet install");
-    user.applies_the_demo(&user.path("cargo/bin").join(EMULATOR));
+    let emulator = user.path("cargo/bin").join(EMULATOR);
+    user.applies_the_demo(&emulator);
+    user.applies_the_module(&emulator);
 }
 
 #[test]
@@ -141,7 +176,7 @@ fn from_a_signed_release() {
     }
     let user = User::new();
     let dist = format!("DIST_DIR={}", user.path("dist").display());
-    user.sh("gpg --batch --passphrase '' --quick-generate-key release-test ed25519");
+    user.sh("gpg --batch --passphrase '' --quick-generate-key release-test rsa2048");
     user.build("make", &["dist", &dist, "GPG_FINGERPRINT=release-test"]);
 
     let sums = format!("{PROVIDER}_{VERSION}_SHA256SUMS");
@@ -151,6 +186,7 @@ fn from_a_signed_release() {
          gpgconf --kill gpg-agent
          shasum --algorithm 256 --check --ignore-missing *_SHA256SUMS
          unzip -l {PROVIDER}_*.zip
+         unzip -l {EMULATOR}_*.zip
          mkdir -p ~/.terraform.d/plugins/{SOURCE}
          cp {PROVIDER}_*.zip ~/.terraform.d/plugins/{SOURCE}/
          unzip {PROVIDER}_*.zip {PROVIDER}_v{VERSION}
@@ -159,14 +195,42 @@ fn from_a_signed_release() {
     checked.assert_contains("Good signature").assert_contains(&format!("{PROVIDER}_v{VERSION}"));
     checked.assert_contains(&format!("{PROVIDER}_{VERSION}_manifest.json: OK"));
     assert_eq!(checked.stdout.matches(".zip: OK").count(), 2, "{checked}");
+    assert_eq!(checked.stdout.matches("NOTICES-rust.html").count(), 2, "{checked}");
+    for (archive, dependency) in [(PROVIDER, "- azure_identity 1."), (EMULATOR, "- aws-lc-sys 0.")]
+    {
+        let notices = user.sh(&format!("unzip -p dist/{archive}_*.zip NOTICES-crates.txt"));
+        notices.assert_contains(dependency).assert_contains("Permission is hereby granted");
+    }
     let emulator = user.path("dist").join(EMULATOR);
     user.applies_the_demo(&emulator);
+    user.applies_the_module(&emulator);
     if cfg!(target_os = "linux") {
         let provider = user.path(&format!("dist/{PROVIDER}_v{VERSION}"));
+        assert_eq!(checked.stdout.matches("NOTICES-musl.txt").count(), 2, "{checked}");
+        user.sh(&format!("test $(grep -ac GLIBC_ {provider:?}) = 0"));
         applies_the_demo_in_a_bare_root(&provider, &emulator);
     }
 
     // An unsigned release must not keep the signature of an earlier one.
     user.build("make", &["dist", &dist, "GPG_FINGERPRINT="]);
     assert!(!fs::exists(user.path(&format!("dist/{sums}.sig"))).unwrap());
+}
+
+#[test]
+fn a_key_that_the_registry_would_refuse_stops_a_release() {
+    let Some(_) = tool("gpg") else { return };
+    let user = User::new();
+    user.sh("make_key() { gpg --batch --passphrase '' \"$@\"; }
+         make_key --quick-generate-key curve ed25519
+         make_key --quick-generate-key subkey rsa2048
+         fingerprint=$(gpg --with-colons --list-keys subkey | grep -m 1 ^fpr | cut -d : -f 10)
+         make_key --quick-add-key $fingerprint ed25519 sign");
+    let dist = format!("DIST_DIR={}", user.path("dist").display());
+    let refusals = ["curve", "subkey"]
+        .map(|key| user.try_build("make", &["dist", &dist, &format!("GPG_FINGERPRINT={key}")]));
+    user.sh("gpgconf --kill gpg-agent");
+    for refusal in refusals {
+        refusal.assert_contains("signs with ed25519").assert_contains("only RSA and DSA keys");
+    }
+    assert!(!fs::exists(user.path("dist")).unwrap());
 }

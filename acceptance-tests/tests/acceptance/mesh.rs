@@ -84,7 +84,6 @@ fn applies_its_selector_and_notices_what_was_not_applied() {
 fn names_the_members_that_failed_and_repairs_them() {
     let broken = |error: &str| format!("[[clusters]]\nname = 'aks-1'\nmesh_error = '{error}'");
     let Some((emulator, tf)) = on_fleet(&broken("No route")) else { return };
-    let tf = tf.in_process();
     let assert_b_fails = |task: &str| {
         (tf.apply_fails().assert_error(&format!("Cannot {task} cluster mesh profile \"west\"")))
             .and("member \"b\" is Failed: ConnectivityTimeout: No route")
@@ -93,13 +92,15 @@ fn names_the_members_that_failed_and_repairs_them() {
     };
     assert_b_fails("create");
     let degraded = tf.state();
-    tf.run(&["untaint", MESH]).assert_success();
+    tf.plan().assert_warning("A tainted object is taken back");
     assert_b_fails("update");
 
     emulator.scenario(&broken(""));
     tf.converge();
     assert_eq!(connected(&emulator, &emulator.fleet_id()), ["a", "b"]);
     assert!(emulator.requests_to("DELETE", "").is_empty());
+    let disconnects = |put: &Request| put.body.to_string().contains("disconnect");
+    assert!(!emulator.requests_to("PUT", PROFILE).iter().any(disconnects));
 
     emulator.scenario(&broken("No route")).post(&format!("{PROFILE}/apply"), Value::Null);
     tf.set_state(&degraded).destroy();

@@ -37,6 +37,10 @@ fn it_is_installed_from_git_and_applied_as_its_page_shows() {
     let events = emulator.events().into_iter().filter(|it| it["event"] == "completed");
     let upgraded: Vec<_> =
         events.map(|it| it["member"].as_str().unwrap()[..2].to_owned()).collect();
-    assert_eq!(upgraded, ["c1", "c0", "c1", "c0"]);
+    // The new version brings the newest images, so the month's run finds nothing to do.
+    assert_eq!(
+        (upgraded, emulator.list_names("updateRuns").len()),
+        (vec!["c1".into(), "c0".into()], 2)
+    );
     assert!(tf.output("report").as_str().unwrap().contains("1.33"));
 }

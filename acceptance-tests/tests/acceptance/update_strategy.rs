@@ -60,7 +60,7 @@ fn lifecycle() {
                         "name": "canary",
                         "maxConcurrency": "25%",
                         "maxAllowedFailures": "2",
-                        "memberSelector": { "byLabel": "tier in (a, b)" },
+                        "memberSelector": { "byLabel": "tier in (a,b)" },
                         "beforeGates": gate("Owner"),
                         "afterGates": gate("Smoke"),
                     },

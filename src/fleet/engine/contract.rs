@@ -112,7 +112,7 @@ pub enum Cause {
     Ahead(Version),
     InNoStage,
     SkipBlock,
-    /// By a person, or by the service because it has the newest node images.
+    /// By a person, or by the service for a reason of its own.
     SkippedInRun,
     LeftFleet,
     ClusterDeleted,

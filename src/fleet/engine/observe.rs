@@ -201,13 +201,21 @@ impl Contract {
         let skipped: BTreeSet<_> = skipped
             .filter(|name| record.is_some_and(|it| it.has_started && !it.withheld.contains(*name)))
             .collect();
+        // No version shows that of node images.
+        let has_newest_images: BTreeSet<_> = members()
+            .filter(|it| request.version.is_none() && it.needed_nothing())
+            .map(|it| &it.name)
+            .collect();
 
         for (name, it) in self.members.iter_mut().filter(|(_, it)| it.is_unsettled_in(index)) {
             let own = fleet.clusters.get(name).filter(|now| now.id == it.assignment.cluster);
             if upgrading.contains(name) {
                 continue;
             }
-            if own.is_some_and(|own| !own.need(&request).is_behind()) {
+            let is_sound = own.and_then(MemberCluster::cluster).is_some_and(|it| !it.has_failed());
+            if own.is_some_and(|own| !own.need(&request).is_behind())
+                || (is_sound && has_newest_images.contains(name))
+            {
                 (it.done, it.dropped, it.completed_at) = (it.done + 1, None, Some(fleet.read_at));
             } else if skipped.contains(name) && it.dropped.is_none() {
                 let cluster = own.and_then(MemberCluster::cluster).zip(request.version);

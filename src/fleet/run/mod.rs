@@ -264,6 +264,12 @@ impl RunMember {
         self.state.is_under_way() && self.state != State::Pending
     }
 
+    /// Whether the service says that it skipped the member for being up to date. Only its words
+    /// tell that from a person's skip, so any other words count as one.
+    pub fn needed_nothing(&self) -> bool {
+        self.state == State::Skipped && self.message.to_lowercase().contains("already")
+    }
+
     fn subject(&self) -> String {
         let Self { name, place, group, .. } = self;
         let group = if group.is_empty() { String::new() } else { format!(", group {group:?}") };

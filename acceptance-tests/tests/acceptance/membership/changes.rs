@@ -110,9 +110,10 @@ fn upgraded(emulator: &Emulator) -> Vec<Value> {
 #[test]
 fn an_upgrade_sees_the_members_as_the_same_plan_leaves_them() {
     let Some((emulator, tf)) = joined(&["gone", "moved"]) else { return };
+    tf.append(&UPGRADE.replace("1.33", "1.32")).apply();
     tf.edit(&entry("gone"), &entry("new"))
         .edit("/moved\", group = \"blue\"", "/moved\", group = \"green\"");
-    let plan = tf.append(UPGRADE).plan();
+    let plan = tf.edit("\"1.32\"", "\"1.33\"").plan();
     plan.assert_warning("moved: 1.32.5 -> 1.33, stage first").and("new: 1.32.5").but_not("gone");
     plan.apply();
     assert_eq!(upgraded(&emulator), ["moved", "new"]);

@@ -40,14 +40,12 @@ impl Objects {
         let id = self.id_for(azure, &planned.value).await?;
         let already_exists = Diagnostic::error(
             format!("The {} already exists", named(&id)),
-            "It was left as it is. To manage it, add this block with the address shown above:",
+            "It was left as it is. If this apply replaces it, the cause is create_before_destroy, \
+             here or on a resource that depends on this one: the old object still has the name. \
+             Remove that setting. Otherwise, to manage the object, add this block with the \
+             address shown above:",
         )
-        .and(call.import_block(&id))
-        .and(
-            "If this apply replaces it, the cause is create_before_destroy, here or on a resource \
-             that depends on this one: the old object still has the name. Remove that setting \
-             instead.",
-        );
+        .and(call.import_block(&id));
         // The PUT is conditional too, but the service has never been seen to enforce that.
         let is_staying_or_gone =
             |body: Option<&Json>| body.is_none_or(|body| Phase::of_body(body) != Phase::Deleting);

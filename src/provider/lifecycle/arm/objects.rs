@@ -1,7 +1,8 @@
 //! The objects of one type: their ids, and their translation between ARM and state.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
+use parking_lot::Mutex;
 use serde_json::{Value as Json, json};
 
 use super::provisioning::PROVISIONING_STATE;
@@ -21,6 +22,8 @@ pub struct Objects {
     pub definition: Definition,
     pub fields: Fields,
     pub rules: Box<dyn ArmType>,
+    /// By place, the tainted objects that this apply has left for their successors to take back.
+    pub(super) handed_over: Mutex<HashMap<String, Value>>,
 }
 
 impl Objects {
@@ -38,7 +41,7 @@ impl Objects {
                 provisioning_state.arm("properties.provisioningState"),
                 Timeout::block(&Timeout::ALL),
             ]);
-        Self { definition, fields, rules: Box::new(arm_type) }
+        Self { definition, fields, rules: Box::new(arm_type), handed_over: Mutex::default() }
     }
 
     pub fn type_name(&self) -> String {

@@ -40,6 +40,9 @@ pub struct PrivateState {
     /// The planned update creates the object again.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(super) restore: bool,
+    /// The place of the tainted object that the planned create takes back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) takes_back: Option<String>,
     #[serde(skip_serializing_if = "Json::is_null")]
     own: Json,
 }

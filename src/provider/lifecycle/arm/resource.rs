@@ -6,7 +6,9 @@ use async_trait::async_trait;
 use serde_json::Value as Json;
 
 use super::objects::Objects;
-use super::{ArmState, PrivateState, ResourcePlan};
+use super::provisioning::phase_in;
+use super::{ArmState, Condition, PrivateState, ResourcePlan};
+use crate::arm::Phase;
 use crate::plugin::{Diagnostic, Diagnostics, Failure, Value};
 use crate::provider::lifecycle::shell::{Call, ResourceType};
 use crate::provider::schema::{Fields, Timeout, ids};
@@ -31,6 +33,12 @@ impl ResourceType for Arc<Objects> {
         Some(format!("{parent}/{}", ids::NAME.known(value)?).to_lowercase())
     }
 
+    /// It was created, and only the work that follows has failed, of which a part may be in use.
+    fn is_taken_back(&self, tainted: &ArmState) -> bool {
+        phase_in(&tainted.value) == Phase::Settled
+            && self.rules.condition(&tainted.value) == Condition::Unfinished
+    }
+
     async fn read(
         &self,
         call: &mut Call<'_>,
@@ -42,6 +50,12 @@ impl ResourceType for Arc<Objects> {
 
     async fn modify_plan(&self, plan: &mut ResourcePlan<'_>) -> Result<(), Diagnostic> {
         let _call = plan.session.pending.call_on(self.definition.resource_type);
+        plan.private.takes_back = self.place(&plan.planned).filter(|_| plan.takes_back);
+        if plan.takes_back {
+            let detail = "The plan says that it is replaced, because its create failed. The apply \
+                deletes nothing, and repairs the object that exists.";
+            plan.report.push(Diagnostic::warning("A tainted object is taken back", detail));
+        }
         self.plan(plan).await
     }
 
@@ -57,17 +71,22 @@ impl ResourceType for Arc<Objects> {
 
     async fn create(&self, call: &mut Call<'_>, planned: &ArmState) -> Result<ArmState, Failure> {
         let _call = call.session.pending.call_on(self.definition.resource_type);
+        let tainted = self.place(&planned.value).and_then(|it| self.handed_over.lock().remove(&it));
+        if let Some(tainted) = tainted {
+            return Objects::update(self, call, &tainted, planned).await;
+        }
         Objects::create(self, call, planned).await.map_err(|failure| {
-            let how_to_keep = format!(
-                "It is tainted, so the next apply replaces it. To keep it, and have the next apply \
-                 finish or repair it, run this with the address shown above (or the same with \
-                 tofu):\n\n  terraform untaint '{}.<name>'",
-                self.type_name()
-            );
-            match failure.remains {
-                Some(_) => Failure { diagnostic: failure.diagnostic.and(how_to_keep), ..failure },
-                None => failure,
-            }
+            let Some(remains) = &failure.remains else { return failure };
+            let what_follows = match self.is_taken_back(&remains.value.clone().into()) {
+                true => "The next apply tries again, and deletes nothing.".to_owned(),
+                false => format!(
+                    "It is tainted, so the next apply replaces it. To keep it, and have the next \
+                     apply finish or repair it, run this with the address shown above (or the \
+                     same with tofu):\n\n  terraform untaint '{}.<name>'",
+                    self.type_name()
+                ),
+            };
+            Failure { diagnostic: failure.diagnostic.and(what_follows), ..failure }
         })
     }
 
@@ -86,6 +105,11 @@ impl ResourceType for Arc<Objects> {
 
     async fn delete(&self, call: &mut Call<'_>, prior: &ArmState) -> Result<(), Diagnostic> {
         let _call = call.session.pending.call_on(self.definition.resource_type);
+        let place = self.place(&prior.value);
+        if let Some(place) = place.filter(|it| Some(it) == prior.private.takes_back.as_ref()) {
+            self.handed_over.lock().insert(place, prior.value.clone());
+            return Ok(());
+        }
         Objects::delete(self, call, prior).await
     }
 

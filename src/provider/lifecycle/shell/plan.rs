@@ -18,6 +18,8 @@ pub struct ResourcePlan<'a, P> {
     pub private: P,
     /// The attributes whose change needs a new object.
     pub replace: Vec<Path>,
+    /// Whether this create replaces a tainted object that it takes back.
+    pub takes_back: bool,
     pub report: &'a mut Diagnostics,
 }
 

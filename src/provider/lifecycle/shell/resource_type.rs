@@ -96,8 +96,7 @@ pub trait ResourceType: Send + Sync + 'static {
         planned: &State<Self::Private>,
     ) -> Result<State<Self::Private>, Failure>;
 
-    /// In a replacement, `prior` has the private state that was planned for its successor. A
-    /// tainted object has none.
+    /// In a replacement, `prior` has the private state that was planned for its successor.
     async fn delete(
         &self,
         call: &mut Call<'_>,

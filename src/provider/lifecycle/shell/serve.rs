@@ -145,6 +145,8 @@ impl<T: ResourceType> Resource<Session> for Shell<T> {
         let (fields, (prior, unreadable)) = (&self.fields, self.decode(prior)?);
         let is_new = prior.value.is_null();
         let refreshed = self.take_unplanned(if is_new { config } else { &prior.value });
+        let takes_back =
+            is_new && refreshed.as_ref().is_some_and(|it| self.inner.is_taken_back(it));
         let planned = fields.plan(config, &prior.value);
         let replace = if is_new { Vec::new() } else { fields.replacements(&prior.value, &planned) };
         let private = prior.private.clone();
@@ -156,14 +158,15 @@ impl<T: ResourceType> Resource<Session> for Shell<T> {
             planned,
             private,
             replace,
+            takes_back,
             report,
         };
         self.inner.modify_plan(&mut plan).await?;
         let ResourcePlan { planned, private, replace, .. } = plan;
         // The delete of a replacement gets the private state that was planned for its successor.
         let replaced = |_| State { value: prior.value.clone(), private: private.clone() };
-        let refreshed = refreshed.filter(|tainted| !self.inner.is_taken_back(tainted));
-        let deleted = if is_new { refreshed } else { replace.first().map(replaced) };
+        let deleted =
+            if is_new { refreshed.filter(|_| !takes_back) } else { replace.first().map(replaced) };
         if let Some(deleted) = deleted {
             self.inner.plan_delete(session, &deleted, report).await?;
         }

@@ -18,15 +18,13 @@ use parking_lot::Mutex;
 use self::members::Private;
 use super::member::Member;
 use crate::arm::ResourceId;
-use crate::plugin::{Diagnostic, Diagnostics, Failure};
+use crate::plugin::{Diagnostic, Diagnostics, Failure, Value};
 use crate::provider::lifecycle::{Call, Objects, ResourcePlan, ResourceType, State};
 use crate::provider::schema::{Fields, ids};
 use crate::provider::session::Session;
 
 pub struct Membership {
     member: Objects,
-    /// The memberships that this plan has refreshed.
-    refreshed: Mutex<HashSet<String>>,
     /// What the delete of a replacement leaves for its create.
     replaced: Mutex<HashMap<String, State<Private>>>,
     /// The members that this apply has adopted, which no membership may then remove.
@@ -35,8 +33,8 @@ pub struct Membership {
 
 impl Membership {
     pub fn new() -> Self {
-        let (refreshed, replaced, claimed) = Default::default();
-        Self { member: Objects::new(Member), refreshed, replaced, claimed }
+        let (replaced, claimed) = Default::default();
+        Self { member: Objects::new(Member), replaced, claimed }
     }
 }
 
@@ -54,15 +52,21 @@ impl ResourceType for Membership {
         fields::all()
     }
 
+    fn place(&self, value: &Value) -> Option<String> {
+        Some(fields::key(value))
+    }
+
+    fn is_taken_back(&self, _tainted: &State<Private>) -> bool {
+        true
+    }
+
     async fn read(
         &self,
         call: &mut Call<'_>,
         prior: &State<Private>,
     ) -> Result<Option<State<Private>>, Diagnostic> {
         let _call = call.session.pending.call_on(ids::MEMBER);
-        let state = Membership::read(self, call, prior).await?;
-        self.refreshed.lock().extend(state.as_ref().map(|it| fields::key(&it.value)));
-        Ok(state)
+        Membership::read(self, call, prior).await
     }
 
     async fn modify_plan(&self, plan: &mut ResourcePlan<'_, Private>) -> Result<(), Diagnostic> {

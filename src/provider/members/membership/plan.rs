@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Membership;
 use super::changes::{Changes, check_removals};
-use super::fields::{self, MEMBERS, REMOVALS, UNFINISHED, id_of, key};
+use super::fields::{self, MEMBERS, REMOVALS, UNFINISHED, id_of};
 use super::members::{Members, Private, Successor};
 use crate::plugin::{Diagnostic, Diagnostics, Value};
 use crate::provider::lifecycle::{Call, ResourcePlan, State, is_forced};
@@ -85,8 +85,17 @@ impl Membership {
                 Vec::new()
             };
             let State { value: planned, private } = planned.clone();
-            let mut plan =
-                ResourcePlan { session, fields, config, prior, planned, private, replace, report };
+            let mut plan = ResourcePlan {
+                session,
+                fields,
+                config,
+                prior,
+                planned,
+                private,
+                replace,
+                takes_back: false,
+                report,
+            };
             self.member.plan(&mut plan).await.map_err(|error| about(name, error))?;
             messages.extend(report.drain(..).map(|it| (name, it)));
         }
@@ -111,11 +120,8 @@ impl Membership {
     /// Only warnings, since the same apply may first delete those members. A plan goes on without
     /// them if the fleet cannot be read.
     async fn warn_of_existing(&self, plan: &mut Plan<'_>, changes: &Changes, owned: &Members) {
-        // A tainted membership is refreshed, and then planned as if it were not there.
-        let is_replacement =
-            plan.prior.is_null() && self.refreshed.lock().contains(&key(&plan.planned));
         let names = Vec::from_iter(changes.joins.keys().filter(|it| !owned.contains_key(*it)));
-        if is_replacement {
+        if plan.takes_back {
             let detail = "The new membership takes over the members of the old one, and sends \
                 only what they lack. One that is no longer listed, or that has another cluster, is \
                 left for the next plan.";

@@ -27,6 +27,9 @@ const FORCE: Attribute<Flag> = Attribute::new("force");
 const DESTINATION: Attribute<Text> = Attribute::new("destination");
 const ROLLING_UPDATE: Attribute<Block> = Attribute::new("rolling_update");
 
+/// Past its limit the hub may drop any snapshot, even the one that a rollback would need next.
+const RELEASE_HISTORY: i64 = 100;
+
 pub const KEEP: &str = "Keep";
 
 pub fn all() -> Fields {
@@ -48,7 +51,7 @@ pub fn all() -> Fields {
             HISTORY_LIMIT,
             1..=1000,
             "How many snapshots of the objects the hub keeps. If it is left out, the hub's value \
-             stays.",
+             stays, except that a placement gets at least 100 when its rollout becomes `External`.",
         )
         .arm("spec.revisionHistoryLimit")
         .service_default(10),
@@ -211,6 +214,15 @@ pub fn plan_defaults(plan: &mut ResourcePlan<'_, Private>) {
         }
         if REPORTING_SCOPE.of(plan.config).is_null() {
             REPORTING_SCOPE.set(&mut plan.planned, REPORTING_SCOPE.value(plan.prior).clone());
+        }
+    }
+    let is_external = |value| policy::is_external(PLACEMENT.of(&plan.fields.clean(value)));
+    if HISTORY_LIMIT.of(plan.config).is_null() && is_external(plan.prior) != Some(true) {
+        let limit = HISTORY_LIMIT.of(&plan.planned).known().unwrap_or_default();
+        match is_external(plan.config) {
+            Some(true) => HISTORY_LIMIT.set(&mut plan.planned, limit.max(RELEASE_HISTORY)),
+            None => HISTORY_LIMIT.set(&mut plan.planned, Value::Unknown),
+            Some(false) => {}
         }
     }
     let default = match TYPE.of(APPLY_STRATEGY.of(&plan.fields.clean(plan.config))).optional() {

@@ -124,6 +124,8 @@ fn old_runs_go_and_their_revisions_can_still_be_rolled_back_to() {
     let Some(rings) = Rings::start("pruned").map(Rings::in_process) else { return };
     // With one member a run has one stage to get through.
     rings.add("policy", r#"cluster_selector { match_labels = { ring = "canary" } }"#);
+    let planned = rings.tf.plan().after("aksfleet_placement.it")["revision_history_limit"].clone();
+    assert_eq!(planned, 100);
     rings.add("placement", "revision_history_limit = 11").apply();
     let tags = Vec::from_iter((1..=12).map(|number| format!("v{number}")));
     for tag in &tags[1..] {

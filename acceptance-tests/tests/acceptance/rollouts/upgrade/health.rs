@@ -128,6 +128,28 @@ fn canaries_that_needed_no_hop_are_watched_in_place_of_upgraded_ones() {
 }
 
 #[test]
+fn canaries_with_the_newest_images_are_watched_and_those_that_a_person_skips_are_not() {
+    let Some((emulator, tf)) = settled(GATE) else { return };
+    add(ask_for(&tf, "1.33"), "upgrade", &check("1s", "alerts {}")).converge();
+    let age_images = |clusters: &str| {
+        let image = "AKSUbuntu-2204gen2containerd-202501.01.0";
+        emulator
+            .set_cluster(clusters, &format!("node_pools = [{{ node_image_version = {image:?} }}]"))
+    };
+    age_images("c1");
+    tf.edit("kubernetes_version = \"1.33\"", "revision = \"a\"").converge();
+    assert_eq!((emulator.approvals(), &export(&tf, "progress")["completed"]), (2, &json!(6)));
+
+    age_images("*");
+    emulator.set_cluster("*", "maintenance_window = 'shut'");
+    tf.edit("revision = \"a\"", "revision = \"b\"\nmax_wait = \"1s\"").apply();
+    let skip = json!({ "targets": [{ "type": "Group", "name": "canary" }] });
+    emulator.post(&format!("{}/skip", run_for(&emulator, "b")), skip);
+    tf.apply().assert_warning("there is no cluster to look at");
+    assert_eq!(emulator.approvals(), 2);
+}
+
+#[test]
 fn a_check_needs_a_signal_and_an_approval_gate() {
     let Some((_emulator, tf)) = settled("") else { return };
     add(&tf, "upgrade", &check("1h", "resource_health = false"))
