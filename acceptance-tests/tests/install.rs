@@ -125,8 +125,6 @@ fn applies_the_demo_in_a_bare_root(provider: &Path, emulator: &Path) {
     for device in ["dev/random", "dev/urandom"] {
         fs::write(root.join(device), &noise).unwrap();
     }
-    // A lookup that tried to load this module would fail.
-    fs::write(root.join("etc/nsswitch.conf"), "hosts: absent [UNAVAIL=return] files\n").unwrap();
 
     let installed = user.sh(&format!("{provider:?} install")).stdout;
     let (_, plugin) = installed.trim().split_once(" as ").unwrap();

@@ -14,6 +14,8 @@ use super::http::Reply;
 
 /// Polls leave half of the reads to the calls that someone is waiting for, and to other programs.
 const KEPT_FROM_POLLS: f64 = 125.0;
+/// The bucket may be smaller than Azure documents, so polls always get a fifth of its refill.
+const LONGEST_POLL_GAP: Duration = Duration::from_millis(200);
 /// A waiting request looks again this often, since any reply may bring better news.
 const RECHECK: Duration = Duration::from_millis(100);
 /// The pause for everyone after a 429 that names none.
@@ -150,12 +152,21 @@ struct Level {
     in_flight: f64,
     updated: Instant,
     held_until: Instant,
+    last_poll: Instant,
 }
 
 impl Level {
     fn new(limit: Limit, now: Instant) -> Self {
         let (tokens, per_second) = (f64::INFINITY, limit.per_second);
-        Self { limit, tokens, per_second, in_flight: 0.0, updated: now, held_until: now }
+        Self {
+            limit,
+            tokens,
+            per_second,
+            in_flight: 0.0,
+            updated: now,
+            held_until: now,
+            last_poll: now,
+        }
     }
 
     fn refill(&mut self, now: Instant) {
@@ -170,12 +181,16 @@ impl Level {
         if now < self.held_until {
             return Err(self.held_until - now);
         }
-        let missing = kept + 1.0 - self.tokens;
+        let is_overdue = now.duration_since(self.last_poll) >= LONGEST_POLL_GAP;
+        let missing = if is_overdue { 1.0 } else { kept + 1.0 } - self.tokens;
         if missing > 0.0 {
             return Err(Duration::from_secs_f64(missing / self.per_second));
         }
         self.tokens -= 1.0;
         self.in_flight += 1.0;
+        if kept > 0.0 {
+            self.last_poll = now;
+        }
         Ok(())
     }
 
@@ -239,6 +254,16 @@ mod tests {
         level.served(Some(129), now);
         assert_eq!(burst(&mut level, KEPT_FROM_POLLS, now), 4);
         assert_eq!(burst(&mut level, 0.0, now), 250 / 2);
+    }
+
+    #[test]
+    fn polls_go_on_slowly_in_a_small_bucket() {
+        let now = Instant::now();
+        let mut level = Level::new(Lane::Read.limit(), now);
+        level.take(0.0, now).unwrap();
+        level.served(Some(30), now);
+        let tenths = (1..=10).map(|it| burst(&mut level, KEPT_FROM_POLLS, now + it * SECOND / 10));
+        assert_eq!(tenths.sum::<usize>(), 5);
     }
 
     #[test]

@@ -38,9 +38,7 @@ fn it_is_installed_from_git_and_applied_as_its_page_shows() {
     let upgraded: Vec<_> =
         events.map(|it| it["member"].as_str().unwrap()[..2].to_owned()).collect();
     // The new version brings the newest images, so the month's run finds nothing to do.
-    assert_eq!(
-        (upgraded, emulator.list_names("updateRuns").len()),
-        (vec!["c1".into(), "c0".into()], 2)
-    );
+    assert_eq!(upgraded, ["c1", "c0"]);
+    assert_eq!(emulator.requests_to("POST", "/start").len(), 2);
     assert!(tf.output("report").as_str().unwrap().contains("1.33"));
 }

@@ -114,7 +114,11 @@ fn an_upgrade_sees_the_members_as_the_same_plan_leaves_them() {
     tf.edit(&entry("gone"), &entry("new"))
         .edit("/moved\", group = \"blue\"", "/moved\", group = \"green\"");
     let plan = tf.edit("\"1.32\"", "\"1.33\"").plan();
-    plan.assert_warning("moved: 1.32.5 -> 1.33, stage first").and("new: 1.32.5").but_not("gone");
+    let changes = json!({
+        "moved": "1.32.5 -> 1.33, stage first",
+        "new": "1.32.5 -> 1.33, stage second",
+    });
+    assert_eq!(plan.after("aksfleet_upgrade.main")["changes"], changes);
     plan.apply();
     assert_eq!(upgraded(&emulator), ["moved", "new"]);
 }

@@ -53,7 +53,8 @@ impl ResourceType for Membership {
     }
 
     fn place(&self, value: &Value) -> Option<String> {
-        Some(fields::key(value))
+        let fleet = ids::known(value, ids::FLEET_ID)?;
+        Some(fields::id_of(&fleet, ids::NAME.known(value)?).to_lowercase())
     }
 
     fn is_taken_back(&self, _tainted: &State<Private>) -> bool {
