@@ -14,7 +14,7 @@ use super::recent::Recent;
 use super::{Azure, Session, errors};
 use crate::arm::{self, Deadline, ResourceId, Secret, Write};
 use crate::fleet::Member;
-use crate::hub::runs::{ListedRun, ListedSnapshot};
+use crate::hub::runs::{ListedRun, ListedSnapshot, RUNS};
 use crate::hub::{
     APPLICATION_ID, Api, Endpoint, Hub, HubError, HubMember, Kind, Object, TokenSource,
 };
@@ -190,7 +190,20 @@ pub async fn recent_runs(
     recent_list(&session.hubs.runs, session, azure, fleet, kind, list).await
 }
 
-/// The same for the snapshots of placed objects.
+/// The runs of `api`, which are in no namespace, as they are now. The hub cannot list one
+/// placement's alone, so the releases of an apply that ask together share one list.
+pub async fn fresh_cluster_runs(
+    session: &Session,
+    azure: &Azure<'_>,
+    fleet: &ResourceId,
+    api: &Api,
+) -> Result<Arc<[ListedRun]>, NoAccess> {
+    let read = async { Ok(within(azure, api.list(None)).await?.into()) };
+    let recent = Arc::clone(session.hubs.runs.lock().entry(RUNS.kind(None)).or_default());
+    recent.get_fresh(fleet, &azure.deadline, Box::pin(read)).await
+}
+
+/// As [`recent_objects`], for the snapshots of placed objects.
 pub async fn recent_snapshots(
     session: &Session,
     azure: &Azure<'_>,

@@ -1,6 +1,7 @@
 //! What was just learnt about a fleet, so that a thousand resources ask for it once.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -11,7 +12,8 @@ use crate::arm::{Deadline, Error, ResourceId};
 /// Shorter than what is left of any token, and than it takes to build a hub again.
 const LIFETIME: Duration = Duration::from_secs(30);
 
-type Slot<T> = Arc<Mutex<Option<(Instant, T)>>>;
+/// An answer, with the time from when it was asked for until it expires.
+type Slot<T> = Arc<Mutex<Option<(Range<Instant>, T)>>>;
 
 /// One answer for each fleet. A failure is an answer too, so that only one caller waits for it.
 pub struct Recent<T> {
@@ -42,15 +44,37 @@ impl<T: Clone, E: Clone + From<Error>> Recent<Result<T, E>> {
         deadline: &Deadline,
         ask: impl Future<Output = Result<T, E>>,
     ) -> Result<T, E> {
+        self.get_if(|time| Instant::now() < time.end, fleet, deadline, ask).await
+    }
+
+    /// The same, but an answer is shared only if it was asked for after this call.
+    pub async fn get_fresh(
+        &self,
+        fleet: &ResourceId,
+        deadline: &Deadline,
+        ask: impl Future<Output = Result<T, E>>,
+    ) -> Result<T, E> {
+        let called = Instant::now();
+        self.get_if(|time| called < time.start, fleet, deadline, ask).await
+    }
+
+    async fn get_if(
+        &self,
+        serves: impl Fn(&Range<Instant>) -> bool,
+        fleet: &ResourceId,
+        deadline: &Deadline,
+        ask: impl Future<Output = Result<T, E>>,
+    ) -> Result<T, E> {
         let slot = Arc::clone(self.answers.lock().await.entry(fleet.clone()).or_default());
         let mut slot = deadline.run(slot.lock()).await?;
-        if let Some((_, answer)) = slot.as_ref().filter(|(expiry, _)| Instant::now() < *expiry) {
+        if let Some((_, answer)) = slot.as_ref().filter(|(time, _)| serves(time)) {
             return answer.clone();
         }
         let asked = Instant::now();
         let answer = ask.await;
         if answer.is_ok() || deadline.check().is_ok() {
-            *slot = Some((Instant::now() + (self.lifetime)(asked.elapsed()), answer.clone()));
+            let expiry = Instant::now() + (self.lifetime)(asked.elapsed());
+            *slot = Some((asked..expiry, answer.clone()));
         }
         answer
     }
@@ -78,5 +102,20 @@ mod tests {
         );
         assert!(first.unwrap_err().is_timeout());
         assert_eq!([second, third].map(|it| it.unwrap_err().to_string()), ["refused"; 2]);
+    }
+
+    #[tokio::test]
+    async fn those_who_need_a_fresh_answer_share_the_one_after_the_one_under_way() {
+        let fleet = ResourceId::new("s", "rg", "Microsoft.ContainerService/fleets", "a");
+        let deadline = Deadline::new(Duration::MAX, CancellationToken::new());
+        let recent = Recent::<Result<u8, Error>>::default();
+        let ask = |answer| {
+            recent.get_fresh(&fleet, &deadline, async move {
+                tokio::time::sleep(Duration::from_millis(2)).await;
+                Ok(answer)
+            })
+        };
+        let (first, second, third) = tokio::join!(biased; ask(1), ask(2), ask(3));
+        assert_eq!([first, second, third, ask(4).await].map(Result::unwrap), [1, 2, 2, 4]);
     }
 }

@@ -70,7 +70,7 @@ fn after_apply(pipeline: &mut Release, step: &Step) -> Result<(), Breach> {
         return Ok(());
     }
     match step {
-        Step::Done(Rest::AtGate) => approve_open_gate(pipeline),
+        Step::Done(Rest::AtGate) | Step::Fail(Failure::Unhealthy(_)) => approve_open_gate(pipeline),
         Step::Done(Rest::Stopped) | Step::Fail(Failure::RetriesUsed(_)) => {
             pipeline.edit(&Edit::Triggers)
         }

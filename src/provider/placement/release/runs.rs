@@ -12,7 +12,9 @@ use crate::plugin::Diagnostic;
 use crate::provider::lifecycle::Address;
 use crate::provider::placement::siblings::Siblings;
 use crate::provider::rollouts::driver::{Depth, Sent, Service};
-use crate::provider::session::hub::{NoAccess, connect, recent_objects, recent_runs, within};
+use crate::provider::session::hub::{
+    NoAccess, connect, fresh_cluster_runs, recent_objects, recent_runs, within,
+};
 use crate::provider::session::{Azure, Session};
 
 #[derive(Clone)]
@@ -73,6 +75,10 @@ impl StagedRuns<'_> {
             let kind = RUNS.kind(at.namespace.as_deref());
             let all = match self.is_shared {
                 true => recent_runs(self.session, &self.azure, &at.fleet, kind).await?,
+                false if at.namespace.is_none() => {
+                    let api = self.api(RUNS, &at).await?;
+                    fresh_cluster_runs(self.session, &self.azure, &at.fleet, &api).await?
+                }
                 false => {
                     let api = self.api(RUNS, &at).await?;
                     within(&self.azure, api.list::<ListedRun>(None)).await?.into()
