@@ -71,7 +71,7 @@ test-suites: tools ## Run `test`, then each acceptance test on both CLIs, and th
 	@scripts/test.sh every-cli
 
 test-install: tools ## Apply the demo after each way of installing; makes release builds
-	cargo test --locked --workspace --test install -- --ignored --test-threads=1
+	cargo test --locked --workspace --test install -- --ignored --test-threads=3
 
 test-hub: tools ## Test placements, releases and drains on KubeFleet's real controllers (see docs/contributing.md)
 	@[ -x "$$AKSFLEET_KUBEFLEET_DIR/hubagent" ] || { echo "Set AKSFLEET_KUBEFLEET_DIR to a folder that holds" \

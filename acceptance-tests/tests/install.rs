@@ -1,8 +1,8 @@
 //! Each route of `docs/guides/install.md`, proved by applying the demo and the module
 //! outside the checkout.
 //!
-//! All routes build into one target folder, so the dependencies compile in release mode once. That
-//! also means that they must run one at a time, as `make test-install` does.
+//! Only the archives are optimised as a release is. The other two routes test how a build is
+//! installed, so they share a quick one, in a target folder of its own.
 
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
@@ -10,9 +10,13 @@ use std::process::Command;
 use std::{env, fs};
 
 use acceptance_tests::*;
+use parking_lot::{Mutex, MutexGuard};
 use tempfile::TempDir;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// The routes that share a quick build take turns.
+static QUICK_BUILD: Mutex<()> = Mutex::new(());
 
 fn target_dir() -> PathBuf {
     checkout().join(env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
@@ -21,11 +25,16 @@ fn target_dir() -> PathBuf {
 /// Someone with an empty home folder.
 struct User {
     home: TempDir,
+    quick_build: Option<MutexGuard<'static, ()>>,
 }
 
 impl User {
     fn new() -> Self {
-        Self { home: TempDir::new().unwrap() }
+        Self { home: TempDir::new().unwrap(), quick_build: None }
+    }
+
+    fn in_a_hurry() -> Self {
+        Self { quick_build: Some(QUICK_BUILD.lock()), ..Self::new() }
     }
 
     fn path(&self, relative: &str) -> PathBuf {
@@ -53,6 +62,12 @@ impl User {
             command.env(name, env::var_os(name).unwrap_or(default.into()));
         }
         command.env("CARGO_TARGET_DIR", target_dir()).env("AWS_LC_SYS_NO_JITTER_ENTROPY", "1");
+        if self.quick_build.is_some() {
+            command.env("CARGO_TARGET_DIR", target_dir().join("quick"));
+            for (setting, value) in [("OPT_LEVEL", "0"), ("LTO", "off"), ("CODEGEN_UNITS", "16")] {
+                command.env(format!("CARGO_PROFILE_RELEASE_{setting}"), value);
+            }
+        }
         command.env("HOME", self.home.path()).env_remove("GNUPGHOME").args(args);
         Running::attached(&mut command).wait_without_deadline()
     }
@@ -142,17 +157,17 @@ fn applies_the_demo_in_a_bare_root(provider: &Path, emulator: &Path) {
 #[test]
 #[ignore = "makes a release build; `make test-install` runs it"]
 fn from_a_checkout() {
-    let user = User::new();
+    let user = User::in_a_hurry();
     user.build("make", &["install"]);
     // A second install replaces the first.
     user.build("make", &["install"]);
-    user.applies_the_demo(&target_dir().join("release").join(EMULATOR));
+    user.applies_the_demo(&target_dir().join("quick/release").join(EMULATOR));
 }
 
 #[test]
 #[ignore = "makes a release build; `make test-install` runs it"]
 fn from_git() {
-    let user = User::new();
+    let user = User::in_a_hurry();
     let url = format!("file://{}", checkout().display());
     let head = user.build("git", &["rev-parse", "HEAD"]).stdout;
     let root = format!("--root={}", user.path("cargo").display());
