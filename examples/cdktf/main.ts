@@ -31,10 +31,12 @@ class FleetStack extends TerraformStack {
       hubProfile: { dnsPrefix: id },
     });
 
-    const entries = config.clusters.map(({ name, id, env }: Cluster): [string, MembershipMembers] => [
-      name,
-      { kubernetesClusterId: id, group: env, labels: { env } },
-    ]);
+    const entries = config.clusters.map(
+      ({ name, id, env }: Cluster): [string, MembershipMembers] => [
+        name,
+        { kubernetesClusterId: id, group: env, labels: { env } },
+      ],
+    );
     const members = new Membership(this, "members", {
       name: "all",
       kubernetesFleetManagerId: fleet.id,
