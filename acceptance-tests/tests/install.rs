@@ -97,7 +97,7 @@ impl User {
                  name                = "prod"
                  resource_group_name = "rg-fleet"
                  location            = "westeurope"
-                 cluster_tags        = {{ env = "prod" }}
+                 cluster_tags        = {{ app = "shop" }}
                  kubernetes_version  = "1.33"
                  healthy_for         = "1s"
                }}
