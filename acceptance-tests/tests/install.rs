@@ -225,7 +225,7 @@ fn from_a_signed_release() {
     }
 
     // An unsigned release must not keep the signature of an earlier one.
-    user.build("make", &["dist", &dist, "GPG_FINGERPRINT="]);
+    user.sh(&format!("{:?} dist {VERSION}", checkout().join("scripts/seal.sh")));
     assert!(!fs::exists(user.path(&format!("dist/{sums}.sig"))).unwrap());
 }
 
