@@ -7,7 +7,7 @@ fn a_plan_shows_and_an_apply_sends_only_the_members_that_change() {
     let names = numbered(30);
     let Some((emulator, tf)) = with_members(&names) else { return };
     join(&emulator, "theirs", "theirs");
-    add(&tf, "members", "absent = null").converge().assert_no_warnings();
+    tf.converge().assert_no_warnings();
     assert_eq!(tf.id(IT), emulator.id("memberships/it"));
     assert_eq!(emulator.list("members").len(), 31);
     writes(&emulator);
@@ -56,6 +56,10 @@ fn mistakes_are_refused_on_their_key() {
     let output = add(tf.config(&config(&["a", "Prod_1"])), "members", twin).validate();
     output.assert_error_count(2).assert_error_on("Prod_1 =", "Did you mean \"prod-1\"?");
     output.assert_error("\"a\" and \"twin\" have the same cluster");
+    add(tf.config(&config(&["a"])), "members", "absent = null")
+        .validate()
+        .assert_error_count(1)
+        .assert_error("\"absent\" is null");
     let many = Vec::from_iter((0..1001).map(|n| format!("m{n:04}")));
     tf.config(&config(&many))
         .validate()

@@ -84,9 +84,8 @@ pub fn path(member: &str) -> Path {
     Path::to(MEMBERS).key(member)
 }
 
-/// The entries of `members`, without the null ones.
 pub fn listed(membership: &Value) -> impl Iterator<Item = (&str, &Value)> {
-    MEMBERS.value(membership).entries().filter(|(_, entry)| !entry.is_null())
+    MEMBERS.value(membership).entries()
 }
 
 pub fn lists(membership: &Value, name: &str) -> bool {
@@ -105,6 +104,14 @@ fn check_members(membership: &Value, report: &mut BlockDiagnostics) {
     let mut holders = HashMap::new();
     for (name, entry) in listed(membership) {
         if let Err(why) = Name(LONGEST_NAME).clean(name) {
+            report.refuse(path(name), why);
+        }
+        // OpenTofu crashes on the plan of a null entry.
+        if entry.is_null() {
+            let why = format!(
+                "The member {name:?} is null. Leave it out of the map, such as with an `if` at the \
+                 end of a `for` expression."
+            );
             report.refuse(path(name), why);
         }
         let holder = ids::known(entry, CLUSTER).and_then(|cluster| holders.insert(cluster, name));
