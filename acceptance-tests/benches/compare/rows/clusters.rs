@@ -115,9 +115,8 @@ fn search(bench: Bench) {
         "existing_clusters = [{{ name = 'aks-{{i}}', count = {}, tags = {{ env = 'prod' }} }}]",
         bench.members
     );
-    // Each pool is exported, so the reply grows with them.
     for (scenario, pools, target) in
-        [(&*clusters, 1, Target::AtMost(60.0)), (CLUSTERS, 3, Target::AtMost(100.0))]
+        [(&*clusters, 1, Target::AtMost(60.0)), (CLUSTERS, 3, Target::AtMost(60.0))]
     {
         bench.emulator.scenario(scenario);
         let work = format!("Find {} clusters with {pools} node pools each", bench.members);
