@@ -44,13 +44,18 @@ pub fn type_name(ty: &Type) -> String {
         Type::String => "string".to_owned(),
         Type::Number => "number".to_owned(),
         Type::Bool => "bool".to_owned(),
-        Type::List(item) => format!("list of {}s", type_name(item)),
-        Type::Set(item) => format!("set of {}s", type_name(item)),
-        Type::Map(item) => format!("map of {}s", type_name(item)),
+        Type::List(item) => format!("list of {}", plural(item)),
+        Type::Set(item) => format!("set of {}", plural(item)),
+        Type::Map(item) => format!("map of {}", plural(item)),
         Type::Object(_) => "object".to_owned(),
         Type::Tuple(_) => "tuple".to_owned(),
         Type::Dynamic => "any".to_owned(),
     }
+}
+
+fn plural(ty: &Type) -> String {
+    let name = type_name(ty);
+    name.split_once(' ').map_or(format!("{name}s"), |(kind, rest)| format!("{kind}s {rest}"))
 }
 
 /// A type as a `variable` block would state it.
