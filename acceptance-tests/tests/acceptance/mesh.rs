@@ -108,6 +108,28 @@ fn names_the_members_that_failed_and_repairs_them() {
 }
 
 #[test]
+fn without_a_refresh_a_tainted_mesh_is_repaired_and_an_asked_replacement_is_made() {
+    let Some((emulator, tf)) = on_fleet("clusters = [{ name = 'aks-1', mesh_error = 'No route' }]")
+    else {
+        return;
+    };
+    let deletes = || emulator.requests_to("DELETE", PROFILE).len();
+    tf.apply_fails();
+    assert!(tf.is_tainted(MESH));
+    tf.try_apply(&["-refresh=false"]).assert_error("Cannot update cluster mesh profile");
+    assert_eq!(deletes(), 0);
+    assert_eq!(connected(&emulator, &emulator.fleet_id()), ["a"]);
+
+    tf.run(&["untaint", MESH]);
+    tf.try_apply(&["-refresh=false", &format!("-replace={MESH}")])
+        .assert_error("Cannot create cluster mesh profile");
+    assert_eq!(deletes(), 1);
+
+    tf.apply_with(&["-destroy", "-refresh=false"]);
+    assert_eq!(deletes(), 2);
+}
+
+#[test]
 fn waits_for_the_mesh_and_takes_up_an_interrupted_wait() {
     let Some((emulator, tf)) = on_fleet("") else { return };
     emulator.hold("operation", "*/clusterMeshProfiles/west");

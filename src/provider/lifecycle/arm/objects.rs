@@ -1,8 +1,7 @@
 //! The objects of one type: their ids, and their translation between ARM and state.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
-use parking_lot::Mutex;
 use serde_json::{Value as Json, json};
 
 use super::provisioning::PROVISIONING_STATE;
@@ -22,8 +21,6 @@ pub struct Objects {
     pub definition: Definition,
     pub fields: Fields,
     pub rules: Box<dyn ArmType>,
-    /// By place, the tainted objects that this apply has left for their successors to take back.
-    pub(super) handed_over: Mutex<HashMap<String, Value>>,
 }
 
 impl Objects {
@@ -41,7 +38,7 @@ impl Objects {
                 provisioning_state.arm("properties.provisioningState"),
                 Timeout::block(&Timeout::ALL),
             ]);
-        Self { definition, fields, rules: Box::new(arm_type), handed_over: Mutex::default() }
+        Self { definition, fields, rules: Box::new(arm_type) }
     }
 
     pub fn type_name(&self) -> String {

@@ -40,7 +40,11 @@ pub struct PrivateState {
     /// The planned update creates the object again.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(super) restore: bool,
-    /// The place of the tainted object that the planned create takes back.
+    /// An object that could be taken back has had a plan of its own, so it is not tainted. A create
+    /// that is planned next is a replacement that someone has asked for.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) is_untainted: bool,
+    /// The place of the planned create, which may take a tainted object there back.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) takes_back: Option<String>,
     #[serde(skip_serializing_if = "Json::is_null")]

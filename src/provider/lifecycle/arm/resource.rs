@@ -14,6 +14,13 @@ use crate::provider::lifecycle::shell::{Call, ResourceType};
 use crate::provider::schema::{Fields, Timeout, ids};
 use crate::provider::session::Session;
 
+impl Objects {
+    /// It was created, and only the work that follows has failed, of which a part may be in use.
+    fn is_repairable(&self, state: &Value) -> bool {
+        phase_in(state) == Phase::Settled && self.rules.condition(state) == Condition::Unfinished
+    }
+}
+
 #[async_trait]
 impl ResourceType for Arc<Objects> {
     type Private = PrivateState;
@@ -33,10 +40,12 @@ impl ResourceType for Arc<Objects> {
         Some(format!("{parent}/{}", ids::NAME.known(value)?).to_lowercase())
     }
 
-    /// It was created, and only the work that follows has failed, of which a part may be in use.
     fn is_taken_back(&self, tainted: &ArmState) -> bool {
-        phase_in(&tainted.value) == Phase::Settled
-            && self.rules.condition(&tainted.value) == Condition::Unfinished
+        self.is_repairable(&tainted.value)
+    }
+
+    fn hands_over(&self, prior: &ArmState) -> bool {
+        self.is_repairable(&prior.value) && prior.private.takes_back == self.place(&prior.value)
     }
 
     async fn read(
@@ -50,7 +59,11 @@ impl ResourceType for Arc<Objects> {
 
     async fn modify_plan(&self, plan: &mut ResourcePlan<'_>) -> Result<(), Diagnostic> {
         let _call = plan.session.pending.call_on(self.definition.resource_type);
-        plan.private.takes_back = self.place(&plan.planned).filter(|_| plan.takes_back);
+        // Without a refresh, only the delete sees the tainted object, so the choice is left to it.
+        let is_new = plan.prior.is_null();
+        let may_take_back = is_new && !plan.private.is_untainted;
+        plan.private.takes_back = self.place(&plan.planned).filter(|_| may_take_back);
+        plan.private.is_untainted = !is_new && self.is_repairable(plan.prior);
         if plan.takes_back {
             let detail = "The plan says that it is replaced, because its create failed. The apply \
                 deletes nothing, and repairs the object that exists.";
@@ -71,13 +84,9 @@ impl ResourceType for Arc<Objects> {
 
     async fn create(&self, call: &mut Call<'_>, planned: &ArmState) -> Result<ArmState, Failure> {
         let _call = call.session.pending.call_on(self.definition.resource_type);
-        let tainted = self.place(&planned.value).and_then(|it| self.handed_over.lock().remove(&it));
-        if let Some(tainted) = tainted {
-            return Objects::update(self, call, &tainted, planned).await;
-        }
         Objects::create(self, call, planned).await.map_err(|failure| {
             let Some(remains) = &failure.remains else { return failure };
-            let what_follows = match self.is_taken_back(&remains.value.clone().into()) {
+            let what_follows = match self.is_repairable(&remains.value) {
                 true => "The next apply tries again, and deletes nothing.".to_owned(),
                 false => format!(
                     "It is tainted, so the next apply replaces it. To keep it, and have the next \
@@ -105,11 +114,6 @@ impl ResourceType for Arc<Objects> {
 
     async fn delete(&self, call: &mut Call<'_>, prior: &ArmState) -> Result<(), Diagnostic> {
         let _call = call.session.pending.call_on(self.definition.resource_type);
-        let place = self.place(&prior.value);
-        if let Some(place) = place.filter(|it| Some(it) == prior.private.takes_back.as_ref()) {
-            self.handed_over.lock().insert(place, prior.value.clone());
-            return Ok(());
-        }
         Objects::delete(self, call, prior).await
     }
 

@@ -22,6 +22,8 @@ impl Objects {
     ) -> Result<ArmState, Failure> {
         let Call { session, azure, .. } = call;
         let mut private = planned.private.clone();
+        // Left in state, it would make a later delete spare the object.
+        private.takes_back = None;
         if std::mem::take(&mut private.record_only) || !self.needs_write(prior, &planned.value) {
             // What was unknown at plan time may have turned out to be no change.
             return Ok(ArmState { value: planned.value.resolved_from(prior), private });

@@ -56,6 +56,13 @@ pub trait ResourceType: Send + Sync + 'static {
         false
     }
 
+    /// Whether this delete leaves the object to the create that follows in its
+    /// [`place`](ResourceType::place). The shell then calls [`ResourceType::take_over`] in place of
+    /// both.
+    fn hands_over(&self, _prior: &State<Self::Private>) -> bool {
+        false
+    }
+
     /// The object as it is now, or `None` if it is gone.
     async fn read(
         &self,
@@ -87,6 +94,15 @@ pub trait ResourceType: Send + Sync + 'static {
         call: &mut Call<'_>,
         planned: &State<Self::Private>,
     ) -> Result<State<Self::Private>, Failure>;
+
+    async fn take_over(
+        &self,
+        call: &mut Call<'_>,
+        predecessor: &State<Self::Private>,
+        planned: &State<Self::Private>,
+    ) -> Result<State<Self::Private>, Failure> {
+        self.update(call, predecessor, planned).await
+    }
 
     /// A failure that leaves no state of its own leaves `prior`.
     async fn update(

@@ -40,7 +40,8 @@ impl Unreadable {
 /// Serves a type as the managed resource of this name.
 pub fn serve<T: ResourceType>(provider: &mut Provider<Session>, name: &str, inner: T) {
     let fields = inner.fields().and([Timeout::block(T::TIMEOUTS)]);
-    let shell = Shell { name: name.to_owned(), fields, inner, unplanned: Mutex::default() };
+    let (unplanned, handed_over) = Default::default();
+    let shell = Shell { name: name.to_owned(), fields, inner, unplanned, handed_over };
     provider.resources.add(name, Box::new(shell));
 }
 
@@ -51,6 +52,8 @@ struct Shell<T: ResourceType> {
     /// By place, the objects that were refreshed and have no plan yet. The CLI refreshes a tainted
     /// object, and then plans its successor as if nothing had been there.
     unplanned: Mutex<HashMap<String, State<T::Private>>>,
+    /// By place, the objects that this apply's deletes have left to their successors.
+    handed_over: Mutex<HashMap<String, State<T::Private>>>,
 }
 
 impl<T: ResourceType> Shell<T> {
@@ -191,7 +194,12 @@ impl<T: ResourceType> Resource<Session> for Shell<T> {
         report: &mut Diagnostics,
     ) -> Result<Stored, Failure> {
         let mut call = self.call(session, Timeout::CREATE, &planned.value, report)?;
-        let outcome = self.inner.create(&mut call, &self.decode(planned)?.0).await;
+        let planned = self.decode(planned)?.0;
+        let place = self.inner.place(&planned.value);
+        let outcome = match place.and_then(|place| self.handed_over.lock().remove(&place)) {
+            Some(predecessor) => self.inner.take_over(&mut call, &predecessor, &planned).await,
+            None => self.inner.create(&mut call, &planned).await,
+        };
         session.clusters.forget();
         Ok(outcome?.into())
     }
@@ -220,7 +228,12 @@ impl<T: ResourceType> Resource<Session> for Shell<T> {
         report: &mut Diagnostics,
     ) -> Result<(), Diagnostic> {
         let mut call = self.call(session, Timeout::DELETE, &prior.value, report)?;
-        self.inner.delete(&mut call, &self.decode(prior)?.0).await
+        let prior = self.decode(prior)?.0;
+        match self.inner.place(&prior.value).filter(|_| self.inner.hands_over(&prior)) {
+            Some(place) => _ = self.handed_over.lock().insert(place, prior),
+            None => self.inner.delete(&mut call, &prior).await?,
+        }
+        Ok(())
     }
 
     async fn import(&self, session: &Session, id: &str) -> Result<Stored, Diagnostic> {

@@ -2,11 +2,11 @@
 
 use super::Membership;
 use super::changes::{Changes, check_removals};
-use super::fields::{self, MEMBERS, key};
+use super::fields::{self, MEMBERS};
 use super::members::{self, Members, Private, member_id};
 use super::send::holds;
 use crate::plugin::{Diagnostic, Failure, Value};
-use crate::provider::lifecycle::{Call, State, is_forced};
+use crate::provider::lifecycle::{Call, ResourceType, State, is_forced};
 use crate::provider::schema::ids::{self, FLEET_ID};
 
 const TAINT: &str = "The CLI marks every resource whose create fails as tainted, and plans to \
@@ -15,13 +15,13 @@ const TAINT: &str = "The CLI marks every resource whose create fails as tainted,
     'aksfleet_membership.<name>'";
 
 impl Membership {
+    /// `members` are those that it takes over from the membership that it replaces.
     pub async fn create(
         &self,
         call: &mut Call<'_>,
         planned: &Value,
+        mut members: Members,
     ) -> Result<State<Private>, Failure> {
-        let predecessor = self.replaced.lock().remove(&key(planned));
-        let mut members = predecessor.map(|it| self.owned_for(&it, planned)).unwrap_or_default();
         let outcome = self.converge(call, planned, &mut members, false).await;
         let actual = members::state(planned, &members);
         match outcome {
@@ -95,10 +95,6 @@ impl Membership {
         call: &mut Call<'_>,
         prior: &State<Private>,
     ) -> Result<(), Diagnostic> {
-        if is_succeeded(prior) {
-            self.replaced.lock().insert(key(&prior.value), prior.clone());
-            return Ok(());
-        }
         let mut members = self.destroyed(prior)?;
         let changes = Changes { removals: members.clone(), ..Changes::default() };
         let report = self.send(call, changes, &mut members).await;
@@ -111,7 +107,7 @@ impl Membership {
 
     /// The members that a delete takes out of the fleet, if it may.
     pub fn destroyed(&self, prior: &State<Private>) -> Result<Members, Diagnostic> {
-        if is_succeeded(prior) || prior.private.is_import {
+        if self.hands_over(prior) || prior.private.is_import {
             return Ok(Members::new());
         }
         let is_forced = is_forced(&prior.value)
@@ -127,9 +123,3 @@ impl Membership {
 }
 
 const INTERRUPTED: &str = "Interrupted while changing members";
-
-/// Whether this delete is followed by a create in the same fleet, which takes over its members.
-fn is_succeeded(prior: &State<Private>) -> bool {
-    let fleet = prior.private.successor.as_ref().and_then(|it| it.fleet.as_ref()?.parse().ok());
-    fleet.is_some() && fleet == ids::known(&prior.value, FLEET_ID)
-}

@@ -75,11 +75,6 @@ pub fn id_of(fleet: &ResourceId, name: &str) -> String {
     format!("{fleet}/memberships/{name}")
 }
 
-/// What a membership shares with the one that replaces it.
-pub fn key(membership: &Value) -> String {
-    ID.known(membership).unwrap_or_default().to_lowercase()
-}
-
 pub fn path(member: &str) -> Path {
     Path::to(MEMBERS).key(member)
 }

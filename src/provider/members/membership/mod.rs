@@ -10,12 +10,12 @@ mod plan;
 mod read;
 mod send;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
 
-use self::members::Private;
+use self::members::{Members, Private};
 use super::member::Member;
 use crate::arm::ResourceId;
 use crate::plugin::{Diagnostic, Diagnostics, Failure, Value};
@@ -25,16 +25,13 @@ use crate::provider::session::Session;
 
 pub struct Membership {
     member: Objects,
-    /// What the delete of a replacement leaves for its create.
-    replaced: Mutex<HashMap<String, State<Private>>>,
     /// The members that this apply has adopted, which no membership may then remove.
     claimed: Mutex<HashSet<ResourceId>>,
 }
 
 impl Membership {
     pub fn new() -> Self {
-        let (replaced, claimed) = Default::default();
-        Self { member: Objects::new(Member), replaced, claimed }
+        Self { member: Objects::new(Member), claimed: Mutex::default() }
     }
 }
 
@@ -59,6 +56,13 @@ impl ResourceType for Membership {
 
     fn is_taken_back(&self, _tainted: &State<Private>) -> bool {
         true
+    }
+
+    /// A successor in the same fleet takes over its members.
+    fn hands_over(&self, prior: &State<Private>) -> bool {
+        let successor = prior.private.successor.as_ref();
+        let fleet = successor.and_then(|it| it.fleet.as_ref()?.parse().ok());
+        fleet.is_some() && fleet == ids::known(&prior.value, ids::FLEET_ID)
     }
 
     async fn read(
@@ -92,7 +96,18 @@ impl ResourceType for Membership {
         planned: &State<Private>,
     ) -> Result<State<Private>, Failure> {
         let _call = call.session.pending.call_on(ids::MEMBER);
-        Membership::create(self, call, &planned.value).await
+        Membership::create(self, call, &planned.value, Members::new()).await
+    }
+
+    async fn take_over(
+        &self,
+        call: &mut Call<'_>,
+        predecessor: &State<Private>,
+        planned: &State<Private>,
+    ) -> Result<State<Private>, Failure> {
+        let _call = call.session.pending.call_on(ids::MEMBER);
+        let members = self.owned_for(predecessor, &planned.value);
+        Membership::create(self, call, &planned.value, members).await
     }
 
     async fn update(
