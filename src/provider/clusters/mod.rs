@@ -3,6 +3,7 @@
 mod cluster;
 mod fields;
 mod fleet;
+mod found;
 mod inventory;
 mod search;
 mod upgrade_readiness;

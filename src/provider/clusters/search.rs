@@ -1,15 +1,17 @@
 //! `aksfleet_clusters`: the clusters that have some tags.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures::TryFutureExt;
 use futures::future::try_join_all;
+use parking_lot::Mutex;
 use serde_json::Value as Json;
 
 use super::fields::{self, CURRENT_VERSION, GROUP, SUPPORT, VERSION};
 use super::fleet::CLUSTER_ID;
+use super::found::Found;
 use crate::arm::Error;
 use crate::fleet::cluster::member_name;
 use crate::plugin::{DataSource, Diagnostic, Diagnostics, LazyList, Path, Value};
@@ -28,10 +30,6 @@ const INCLUDE_ARC: Attribute<Flag> = Attribute::new("include_arc");
 const CLUSTERS: Attribute<Blocks> = Attribute::new("clusters");
 const TYPE: Attribute<Text> = Attribute::new("type");
 const MEMBER_NAME: Attribute<Text> = Attribute::new("member_name");
-
-/// A longer list is not kept for the rest of the plan, so that each cluster's memory is free as
-/// soon as it is in the reply.
-const MOST_KEPT: usize = 5000;
 
 pub struct ClusterSearch(Fields);
 
@@ -130,21 +128,23 @@ impl DataSource<Session> for ClusterSearch {
         let azure = session.azure(Timeout::READ.of(config))?;
         let tags = wanted_tags(config)?;
         let reader = session.clusters.reader();
-        let mut records = list_all(&reader, &azure, &self.0.clean(config)).await?;
-        let readable = records.len();
-        if readable > MOST_KEPT {
-            session.clusters.forget();
-        }
-        records.retain(|record| has_tags(&record.summary(), &tags));
-        if records.is_empty() {
+        let search = Mutex::new((0, Found::default()));
+        let visit = |record: &Arc<Record>| {
+            let (readable, found) = &mut *search.lock();
+            *readable += 1;
+            if has_tags(&record.summary(), &tags) {
+                found.add(record);
+            }
+        };
+        list_all(&reader, &azure, &self.0.clean(config), &visit).await?;
+        let (readable, found) = search.into_inner();
+        if found.is_empty() {
             report.push(nothing_found(readable));
         }
 
-        let supports =
-            Supports::read(&reader, &azure, records.iter().map(Arc::as_ref).collect(), report)
-                .await?;
+        let supports = Supports::read(&reader, &azure, found.samples(), report).await?;
         let fields = cluster_fields();
-        let clusters = records.into_iter().map(move |record| {
+        let clusters = found.into_records().map(move |record| {
             let mut cluster = fields.read_object(&record.id, &record.summary());
             SUPPORT.set(&mut cluster, supports.of(&record).map(|support| support.as_str()));
             if record.id.is(ids::ARC_CLUSTER) {
@@ -173,12 +173,15 @@ fn has_tags(body: &Json, wanted: &BTreeMap<String, String>) -> bool {
     })
 }
 
-/// Every cluster in the places that `config` names, once, in order of id.
+type Visit<'a> = &'a (dyn Fn(&Arc<Record>) + Sync);
+
+/// Visits every cluster in the places that `config` names.
 async fn list_all(
     reader: &ClusterReader,
     azure: &Azure<'_>,
     config: &Value,
-) -> Result<Vec<Arc<Record>>, Diagnostic> {
+    visit: Visit<'_>,
+) -> Result<(), Diagnostic> {
     let subscriptions = match SUBSCRIPTIONS.of(config).known() {
         Some(subscriptions) => subscriptions,
         None => {
@@ -193,16 +196,15 @@ async fn list_all(
         .into_iter()
         .chain(INCLUDE_ARC.is_true(config).then_some(ids::ARC_CLUSTER));
 
-    let mut records = Vec::new();
+    let mut listed = HashSet::new();
     for resource_type in types {
         for group in &groups {
             let scopes = subscriptions.iter().map(|it| Scope::new(resource_type, it, *group));
-            records.extend(list_across(reader, azure, scopes.collect()).await?);
+            let scopes = scopes.filter(|it| listed.insert(it.clone())).collect();
+            list_across(reader, azure, scopes, visit).await?;
         }
     }
-    records.sort_by_cached_key(|record| record.id.to_string().to_lowercase());
-    records.dedup_by(|one, other| one.id == other.id);
-    Ok(records)
+    Ok(())
 }
 
 /// Lists the same scope in several subscriptions. A resource group that has gone from one of them
@@ -211,7 +213,8 @@ async fn list_across(
     reader: &ClusterReader,
     azure: &Azure<'_>,
     scopes: Vec<Scope>,
-) -> Result<Vec<Arc<Record>>, Diagnostic> {
+    visit: Visit<'_>,
+) -> Result<(), Diagnostic> {
     let failed = |scope: &Scope, error: Error| {
         let diagnostic = cannot(format_args!("list {scope}"), &error);
         match error.code() == Some("ResourceGroupNotFound") && scopes.len() > 1 {
@@ -222,8 +225,9 @@ async fn list_across(
             false => diagnostic,
         }
     };
-    let lists = scopes.iter().map(|it| reader.list(azure, it).map_err(move |why| failed(it, why)));
-    Ok(try_join_all(lists.collect::<Vec<_>>()).await?.concat())
+    let lists =
+        scopes.iter().map(|it| reader.list(azure, it, visit).map_err(move |why| failed(it, why)));
+    try_join_all(lists.collect::<Vec<_>>()).await.map(drop)
 }
 
 fn nothing_found(readable: usize) -> Diagnostic {

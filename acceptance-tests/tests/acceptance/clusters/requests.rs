@@ -42,6 +42,26 @@ fn a_small_fleet_does_not_pay_for_a_huge_subscription() {
 }
 
 #[test]
+fn a_list_that_is_too_long_to_keep_is_whole_for_each_reader() {
+    let others = "existing_clusters = [
+        { name = 'a-{i}', count = 2100 },
+        { name = 'z-{i}', count = 3, tags = { env = 'prod' } },
+    ]";
+    let Some((emulator, tf)) = in_process::on_emulator(&(fleet_of(500) + others)) else { return };
+    let tagged = "tags = { env = \"prod\" }";
+    let after = |label| format!("depends_on = [data.aksfleet_clusters.{label}]");
+    tf.config(&search("first", tagged))
+        .append(&search("second", &format!("{tagged}\n{}", after("first"))))
+        .append(&INVENTORY.replace('{', "{\n").replace('}', &format!("\n{}\n}}", after("second"))))
+        .apply();
+    for label in ["first", "second"] {
+        let found = tf.attributes(&format!("data.aksfleet_clusters.{label}"));
+        assert_eq!(each(&found["clusters"], "name"), json!(["z-0", "z-1", "z-2"]));
+    }
+    assert_eq!(reads(&emulator)[1], 0, "a member's cluster was read singly");
+}
+
+#[test]
 fn a_role_on_resource_groups_is_enough() {
     let scenario =
         "fleets = [{ name = 'fleet1', members = 40, cluster_resource_groups = ['a', 'b'] }]";

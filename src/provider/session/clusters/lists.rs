@@ -18,6 +18,8 @@ const FEW: usize = 5;
 const WANTED_PER_PAGE: usize = 10;
 /// and one more for every so many that it has yielded. So a sparse list is soon given up.
 const FOUND_PER_PAGE: usize = 2;
+/// Of the clusters that are only listed, so many are kept for the rest of the plan: two full fleets.
+const MOST_KEPT: usize = 2000;
 
 /// The clusters of one type in a subscription, or in one of its resource groups.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -60,11 +62,14 @@ pub(super) struct Listing {
     records: HashMap<ResourceId, Arc<Record>>,
     /// Why it cannot be taken for the whole list.
     failure: Option<Error>,
+    /// Some of the clusters on its pages were not kept, so it serves no later caller.
+    has_gaps: bool,
 }
 
 impl Listing {
     fn new(scope: &Scope) -> Self {
-        Self { pages: Pages::new(scope.collection()), records: HashMap::new(), failure: None }
+        let pages = Pages::new(scope.collection());
+        Self { pages, records: HashMap::new(), failure: None, has_gaps: false }
     }
 
     fn has_more(&self) -> bool {
@@ -73,17 +78,28 @@ impl Listing {
 }
 
 impl ClusterReader {
-    /// Every cluster in a scope that the caller may read, in no order, or an error.
-    pub async fn list(&self, azure: &Azure<'_>, scope: &Scope) -> Result<Vec<Arc<Record>>, Error> {
+    /// Hands `visit` every cluster in a scope that the caller may read, in no order, or fails. A
+    /// list that shifts can show a cluster twice.
+    pub async fn list(
+        &self,
+        azure: &Azure<'_>,
+        scope: &Scope,
+        visit: impl Fn(&Arc<Record>),
+    ) -> Result<(), Error> {
         let slot = self.lists.get(scope);
         let mut slot = azure.deadline.run(slot.lock()).await?;
         // The failure may have been another caller's timeout.
-        slot.take_if(|listing| listing.failure.is_some());
+        slot.take_if(|listing| listing.failure.is_some() || listing.has_gaps);
         let listing = slot.get_or_insert_with(|| Listing::new(scope));
+        listing.records.values().for_each(&visit);
+        let keeps = |record: &Arc<Record>| {
+            visit(record);
+            self.clusters.len() < MOST_KEPT
+        };
         while listing.has_more() {
-            self.read_page(azure, scope, listing).await;
+            self.read_page(azure, scope, listing, keeps).await;
         }
-        listing.failure.clone().map_or_else(|| Ok(listing.records.values().cloned().collect()), Err)
+        listing.failure.clone().map_or(Ok(()), Err)
     }
 
     /// Looks for clusters in their subscription's list, and for the rest in their resource group's,
@@ -112,14 +128,21 @@ impl ClusterReader {
         if wanted <= FEW {
             return;
         }
+        slot.take_if(|listing| listing.has_gaps);
         let listing = slot.get_or_insert_with(|| Listing::new(scope));
         let allowed = || 1 + ids.len() / WANTED_PER_PAGE + (wanted - missing()) / FOUND_PER_PAGE;
         while listing.has_more() && missing() > 1 && listing.pages.count() < allowed() {
-            self.read_page(azure, scope, listing).await;
+            self.read_page(azure, scope, listing, |_| true).await;
         }
     }
 
-    async fn read_page(&self, azure: &Azure<'_>, scope: &Scope, listing: &mut Listing) {
+    async fn read_page(
+        &self,
+        azure: &Azure<'_>,
+        scope: &Scope,
+        listing: &mut Listing,
+        keeps: impl Fn(&Arc<Record>) -> bool,
+    ) {
         let client = client_for(azure, scope.resource_type);
         let keep = |body: Json| {
             let Some(id) = body["id"].as_str().and_then(|id| id.parse::<ResourceId>().ok()) else {
@@ -127,6 +150,10 @@ impl ClusterReader {
                 return;
             };
             let record = Arc::new(Record::new(id.clone(), body));
+            if !keeps(&record) {
+                listing.has_gaps = true;
+                return;
+            }
             // A cluster that is known already keeps the answer that its callers have had.
             self.clusters.get(&id).set(Ok(Arc::clone(&record))).ok();
             listing.records.insert(id, record);

@@ -140,6 +140,10 @@ impl<K: Clone + Eq + Hash, V: Default> Slots<K, V> {
     fn get(&self, key: &K) -> Arc<V> {
         Arc::clone(self.0.lock().entry(key.clone()).or_default())
     }
+
+    fn len(&self) -> usize {
+        self.0.lock().len()
+    }
 }
 
 impl<K: Clone + Eq + Hash, T: Clone> Answers<K, T> {

@@ -21,7 +21,7 @@ pub struct Record {
 }
 
 impl Record {
-    pub(super) fn new(id: ResourceId, mut body: Json) -> Self {
+    pub fn new(id: ResourceId, mut body: Json) -> Self {
         let mut cluster = Cluster::from_arm(&body);
         cluster.node_pools.shrink_to_fit();
         keep(&mut body, KEPT);
@@ -36,6 +36,10 @@ impl Record {
     /// The parts of its body that data sources export.
     pub fn summary(&self) -> Json {
         serde_json::from_str(&self.summary).unwrap_or_default()
+    }
+
+    pub fn summary_text(&self) -> &str {
+        &self.summary
     }
 }
 
