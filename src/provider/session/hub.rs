@@ -21,16 +21,17 @@ use crate::hub::{
 use crate::plugin::Diagnostic;
 
 type RecentList<T> = Recent<Result<Arc<[T]>, NoAccess>>;
-type ByKind<T> = Mutex<HashMap<Kind, Arc<RecentList<T>>>>;
+/// By kind and namespace. A list with no namespace has all the objects of its kind.
+type Lists<T> = Mutex<HashMap<(Kind, Option<String>), Arc<RecentList<T>>>>;
 
 /// What the resources of one plan share of their hubs.
 #[derive(Default)]
 pub(super) struct Hubs {
     connections: Recent<Result<Hub, NoAccess>>,
     members: RecentList<Member>,
-    objects: ByKind<Object>,
-    runs: ByKind<ListedRun>,
-    snapshots: ByKind<ListedSnapshot>,
+    objects: Lists<Object>,
+    runs: Lists<ListedRun>,
+    snapshots: Lists<ListedSnapshot>,
 }
 
 /// Why the hub gave no answer.
@@ -190,16 +191,18 @@ pub async fn recent_runs(
     recent_list(&session.hubs.runs, session, azure, fleet, kind, list).await
 }
 
-/// The runs of `api`, which are in no namespace, as they are now. The hub cannot list one
+/// The runs of `api`, which are those in `namespace`, as they are now. The hub cannot list one
 /// placement's alone, so the releases of an apply that ask together share one list.
-pub async fn fresh_cluster_runs(
+pub async fn fresh_runs(
     session: &Session,
     azure: &Azure<'_>,
     fleet: &ResourceId,
+    namespace: Option<&str>,
     api: &Api,
 ) -> Result<Arc<[ListedRun]>, NoAccess> {
     let read = async { Ok(within(azure, api.list(None)).await?.into()) };
-    let recent = Arc::clone(session.hubs.runs.lock().entry(RUNS.kind(None)).or_default());
+    let scope = (RUNS.kind(namespace), namespace.map(str::to_owned));
+    let recent = Arc::clone(session.hubs.runs.lock().entry(scope).or_default());
     recent.get_fresh(fleet, &azure.deadline, Box::pin(read)).await
 }
 
@@ -215,7 +218,7 @@ pub async fn recent_snapshots(
 }
 
 async fn recent_list<T, F: Future<Output = Result<Vec<T>, HubError>>>(
-    lists: &ByKind<T>,
+    lists: &Lists<T>,
     session: &Session,
     azure: &Azure<'_>,
     fleet: &ResourceId,
@@ -226,6 +229,6 @@ async fn recent_list<T, F: Future<Output = Result<Vec<T>, HubError>>>(
         let api = within(azure, connect(session, azure, fleet).await?.api(kind, None)).await?;
         Ok(within(azure, list(api)).await?.into())
     };
-    let recent = Arc::clone(lists.lock().entry(kind).or_default());
+    let recent = Arc::clone(lists.lock().entry((kind, None)).or_default());
     recent.get(fleet, &azure.deadline, Box::pin(read)).await
 }

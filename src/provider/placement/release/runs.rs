@@ -6,14 +6,14 @@ use crate::arm::Poll;
 use crate::fleet::engine::{Fleet, Step};
 use crate::fleet::run::{Run, RunSummary};
 use crate::hub::placements::Scoped;
-use crate::hub::runs::{HubRun, ListedRun, RUNS};
+use crate::hub::runs::{HubRun, RUNS};
 use crate::hub::{Api, Hub, Object};
 use crate::plugin::Diagnostic;
 use crate::provider::lifecycle::Address;
 use crate::provider::placement::siblings::Siblings;
 use crate::provider::rollouts::driver::{Depth, Sent, Service};
 use crate::provider::session::hub::{
-    NoAccess, connect, fresh_cluster_runs, recent_objects, recent_runs, within,
+    NoAccess, connect, fresh_runs, recent_objects, recent_runs, within,
 };
 use crate::provider::session::{Azure, Session};
 
@@ -72,17 +72,12 @@ impl StagedRuns<'_> {
     pub async fn listed(&mut self) -> Result<Vec<HubRun>, Diagnostic> {
         let Some(at) = self.placement.clone() else { return Ok(Vec::new()) };
         let read = async {
-            let kind = RUNS.kind(at.namespace.as_deref());
-            let all = match self.is_shared {
-                true => recent_runs(self.session, &self.azure, &at.fleet, kind).await?,
-                false if at.namespace.is_none() => {
-                    let api = self.api(RUNS, &at).await?;
-                    fresh_cluster_runs(self.session, &self.azure, &at.fleet, &api).await?
-                }
-                false => {
-                    let api = self.api(RUNS, &at).await?;
-                    within(&self.azure, api.list::<ListedRun>(None)).await?.into()
-                }
+            let namespace = at.namespace.as_deref();
+            let all = if self.is_shared {
+                recent_runs(self.session, &self.azure, &at.fleet, RUNS.kind(namespace)).await?
+            } else {
+                let api = self.api(RUNS, &at).await?;
+                fresh_runs(self.session, &self.azure, &at.fleet, namespace, &api).await?
             };
             self.live = self.find(&at, self.is_shared).await?;
             let is_own = |run: &&HubRun| self.live.as_ref().is_some_and(|it| run.is_of(it));
