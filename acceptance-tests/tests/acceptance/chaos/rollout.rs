@@ -21,6 +21,8 @@ pub struct Request {
     /// How often a message has advised a change of `triggers`.
     pub stops: usize,
     pub is_paused: bool,
+    /// A message has advised removing the block that starts the run, and so all its approvals.
+    pub is_withdrawn: bool,
 }
 
 /// A hop's target and a stage.
@@ -250,25 +252,29 @@ impl Trial<'_> {
             let is_bug =
                 ["This is a bug", "Plugin did not respond"].iter().any(|it| error.contains(it));
             assert!(!is_bug, "a bug was reported\n{}", self.story);
+            // The run has been deleted since its import was advised.
+            self.imports.retain(|_, id| !error.contains(&format!("Azure has no {id}.")));
             self.imports.extend(advised_import(error).map(|id| (error.address.clone(), id)));
         }
         self.assert_nothing_unasked();
-        self.withdraw_approval_of_lost_run(&output);
+        self.withdraw_from_lost_run(&output);
         let is_stopped =
             output.contains("change triggers") || output.contains("change the triggers");
         self.request.stops += usize::from(is_stopped);
         output.succeeded() && (!is_stopped || self.request.is_paused)
     }
 
-    /// Follows the advice for an approval whose run was deleted before it reached its gate.
-    fn withdraw_approval_of_lost_run(&mut self, output: &Output) {
-        let stage_of = |error: &&Diagnostic| {
-            let is_lost = self.has_lost_a_run && error.contains("remove this block");
-            let stage =
-                error.address.strip_prefix("aksfleet_gate_approval.").filter(|_| is_lost)?;
-            GATED_STAGES.iter().position(|it| *it == stage)
-        };
-        if let Some(first) = output.errors().iter().filter_map(stage_of).min() {
+    /// Follows the advice for an execution or an approval that no state had when its run was deleted.
+    fn withdraw_from_lost_run(&mut self, output: &Output) {
+        let errors = output.errors();
+        let lost =
+            errors.iter().filter(|it| self.has_lost_a_run && it.contains("remove this block"));
+        let lost: Vec<_> = lost.map(|error| error.address.as_str()).collect();
+        let is_lost = |stage: &&str| lost.contains(&&*format!("aksfleet_gate_approval.{stage}"));
+        if lost.contains(&"aksfleet_update_run_execution.test") {
+            self.request.is_withdrawn = true;
+            self.note("withdrawn executions");
+        } else if let Some(first) = GATED_STAGES.iter().position(is_lost) {
             self.request.approved.truncate(first);
             self.note("withdrawn approvals");
         }

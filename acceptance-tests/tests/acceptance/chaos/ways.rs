@@ -17,7 +17,12 @@ fn run_and_approvals(request: &Request) -> String {
           managed_cluster_update {
             upgrade { type = "NodeImageOnly" }
           }
-        }
+        }"#
+    .to_owned();
+    if request.is_withdrawn {
+        return config;
+    }
+    config += &r#"
         resource "aksfleet_update_run_execution" "test" {
           update_run_id = aksfleet_update_run.test.id
           triggers      = { stops = STOPS }
@@ -52,7 +57,7 @@ fn an_upgrade_of_two_hops_upgrades_nothing_unasked() {
     rollout::assert_survives("chaos in an upgrade of two hops", way);
 }
 
-fn upgrade(wanted: &str, Request { approved, stops, is_paused }: &Request) -> String {
+fn upgrade(wanted: &str, Request { approved, stops, is_paused, .. }: &Request) -> String {
     let approve = |(target, stage): &(&str, &str)| {
         format!("approve {{\ntarget = {target:?}\nstage = {stage:?}\ntiming = \"Before\"\n}}\n")
     };

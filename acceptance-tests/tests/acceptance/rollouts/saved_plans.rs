@@ -87,3 +87,20 @@ fn an_approval_is_not_given_to_a_new_run_of_the_same_name() {
         .assert_error(STALE_PLAN);
     assert_eq!(emulator.approvals(), 0);
 }
+
+#[test]
+fn a_run_that_goes_between_two_reads_of_the_apply_is_said_to_have_gone() {
+    let Some((emulator, tf)) = defined("") else { return };
+    tf.apply();
+    tf.append(EXECUTE);
+    for reads in 0..3 {
+        emulator.clear_faults();
+        let plan = tf.plan();
+        emulator.fault(json!({
+            "effect": "error", "status": 404, "code": "ResourceNotFound",
+            "method": "GET", "path": format!("*/{RUN}"), "skip": reads,
+        }));
+        plan.try_apply().assert_error("No such update run").and("remove this block");
+    }
+    assert_eq!(emulator.posts("start"), 0);
+}

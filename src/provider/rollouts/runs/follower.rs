@@ -265,8 +265,9 @@ impl<F: Follower> ResourceType for Followers<F> {
         }
         if is_due || plan.private.unfinished || plan.planned != *plan.prior || earlier.is_null() {
             plan.planned = plan.fields.expecting_write(&plan.planned, false);
-            refuse_absent_run(plan).await?;
             self.kind.plan(plan, &earlier).await;
+            // Last, since the run can go while the plan reads it.
+            refuse_absent_run(plan).await?;
         }
         Ok(())
     }
