@@ -95,10 +95,10 @@ replay-live: ## Compare the emulator with the traffic that a live run saved
 chaos: chaos-model chaos-cli ## Run the next two targets
 
 chaos-model: ## Take the rollout engine through 1,000,000 histories on its model
-	AKSFLEET_MODEL_HISTORIES=1000000 cargo test --locked --workspace --test model -- --nocapture
+	AKSFLEET_MODEL_HISTORIES=1000000 cargo test --locked --profile model --package model-test --test model -- --nocapture
 
 chaos-cli: tools ## Run the chaos tests with 200 seeds each; FILTER=chaos::ways picks the rollouts
-	AKSFLEET_CHAOS_SEEDS=200 cargo test --locked --workspace --test acceptance $(or $(FILTER),chaos)
+	AKSFLEET_CHAOS_SEEDS=200 cargo test --locked --workspace --test acceptance -- --test-threads=5 $(or $(FILTER),chaos)
 
 # The benchmark only starts and times release binaries, so it needs no release build of itself.
 bench: build tools ## Measure against azurerm; ARGS=--help lists the rows and options

@@ -70,6 +70,8 @@ pub enum Event {
     Approve(usize),
     /// Writes a run that has not started again, without its gates.
     RemoveGates(usize),
+    /// Writes a run that has not started again, for this version.
+    Retarget(usize, u8),
     Skip(usize, usize),
     Delete(usize),
     /// A member joins with a cluster at this version, or its name gets that new cluster.
@@ -186,7 +188,13 @@ fn version() -> impl Strategy<Value = Option<u8>> {
 fn events() -> impl Strategy<Value = Vec<Event>> {
     let brief_start = vec![Event::Start(0), Event::Stop(0), Event::Tick];
     let brief_alert = vec![Event::Alert(0), Event::Tick, Event::Alert(0)];
-    prop_oneof![8 => event().prop_map(|it| vec![it]), 1 => Just(brief_start), 1 => Just(brief_alert)]
+    let own_upgrade = |minor| vec![Event::Retarget(0, minor), Event::Start(0), Event::Tick];
+    prop_oneof![
+        16 => event().prop_map(|it| vec![it]),
+        2 => Just(brief_start),
+        2 => Just(brief_alert),
+        1 => (OLDEST..=NEWEST).prop_map(own_upgrade),
+    ]
 }
 
 fn event() -> impl Strategy<Value = Event> {
@@ -197,6 +205,7 @@ fn event() -> impl Strategy<Value = Event> {
         2 => run().prop_map(Event::Start),
         3 => run().prop_map(Event::Approve),
         2 => run().prop_map(Event::RemoveGates),
+        2 => (run(), OLDEST..=NEWEST).prop_map(|(run, minor)| Event::Retarget(run, minor)),
         1 => (run(), 0..MEMBERS).prop_map(|(run, member)| Event::Skip(run, member)),
         1 => run().prop_map(Event::Delete),
         3 => (0..MEMBERS, OLDEST..NEWEST).prop_map(|(member, minor)| Event::Join(member, minor)),

@@ -23,6 +23,7 @@ pub(super) struct OwnRun<'a> {
 impl OwnRun<'_> {
     pub fn is_of(&self, request: &Request) -> bool {
         self.name.has_request_of(&RunName::new(&self.upgrade, request, None, 0))
+            && self.summary.update.is_hop_of(request)
     }
 }
 

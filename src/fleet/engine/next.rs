@@ -167,8 +167,7 @@ impl<'a> View<'a> {
         let stages =
             if has_every_gate { self.contract.stages() } else { self.contract.strategy.clone() };
         let (planned, found) = (&self.hop.update, run.update());
-        let is_same_update =
-            planned.version == found.version && planned.kind.eq_ignore_ascii_case(&found.kind);
+        let is_same_update = planned.is_same_upgrade(found);
         let is_same_stages =
             stages.has_stages_of(own) && stages.gates_missing_from(own.each_gate()).is_empty();
         let differences = [

@@ -109,7 +109,13 @@ impl Contract {
     }
 
     fn count_upgrades(&mut self, index: usize, run: &Run, snapshot: &Snapshot) {
-        for seat in run.members_in(State::Completed) {
+        // A person can edit a run before its start, and then it has done something else.
+        let (planned, done) = (&self.hops[index].update, run.update());
+        let is_planned = match run.staged() {
+            Some(_) => planned.snapshot.is_none_or(|it| Some(it) == done.snapshot),
+            None => planned.is_same_upgrade(done),
+        };
+        for seat in run.members_in(State::Completed).filter(|_| is_planned) {
             // A killed job has taken it in, and no version shows that of node images.
             if run.update().version.is_none() && self.deferred.remove(&seat.name) {
                 self.settle(&Assignment::of(seat).cluster);
@@ -147,10 +153,7 @@ impl Contract {
             record.halt = None;
         }
 
-        let index_released = self.hops[index].update.snapshot;
-        if index_released.is_none_or(|it| Some(it) == run.update().snapshot) {
-            self.count_upgrades(index, run, snapshot);
-        }
+        self.count_upgrades(index, run, snapshot);
         let is_open = |name: &String| self.members.get(name).is_some_and(|it| it.is_open_in(index));
         let failed = run.members_in(State::Failed).map(|it| it.name.clone());
         let (mut failed, hop) = (Vec::from_iter(failed.filter(is_open)), &mut self.hops[index]);

@@ -46,8 +46,10 @@ impl Contract {
         snapshot: &Snapshot,
     ) -> Option<()> {
         let summary = |name: &str| snapshot.runs.iter().find(|it| it.name == name);
+        let (request, mut runs) = (self.request.clone()?, runs.to_vec());
+        runs.retain(|name| summary(name).is_none_or(|it| it.update.is_hop_of(&request)));
         // A person's stop holds, even if someone had also started another run of the same hop.
-        let (newest, mut runs) = (summary(runs.last()?)?, runs.to_vec());
+        let newest = summary(runs.last()?)?;
         runs.sort_by_key(|name| {
             snapshot.run(name).is_some_and(|run| {
                 *name != newest.name
@@ -57,7 +59,7 @@ impl Contract {
         });
         let (last, earlier) =
             runs.split_last().filter(|_| config.is_import || !snapshot.has_hidden_members())?;
-        let (run, request) = (snapshot.run(last)?, self.request.clone()?);
+        let run = snapshot.run(last)?;
         let record = |name: &&str| RunRecord { has_started: true, ..RunRecord::new(name) };
         for name in earlier.iter().chain([last]) {
             let update = &summary(name)?.update;

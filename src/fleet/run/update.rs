@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::fleet::Version;
+use crate::fleet::upgrade::Request;
 
 /// A run's `managedClusterUpdate`. Two that mean the same display the same, as `Full 1.33.2`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
@@ -55,6 +56,18 @@ impl ClusterUpdate {
             custom_images: custom.filter_map(|image| text(&image["version"])).collect(),
             snapshot: None,
         }
+    }
+
+    /// Whether both take a cluster to the same version in the same way, whatever images they pick.
+    pub fn is_same_upgrade(&self, other: &Self) -> bool {
+        self.version == other.version && self.kind.eq_ignore_ascii_case(&other.kind)
+    }
+
+    /// Whether a request could have this hop. A person can edit a run before its start, so the
+    /// run's name does not tell.
+    pub fn is_hop_of(&self, request: &Request) -> bool {
+        request.release.is_some()
+            || (self.kind.eq_ignore_ascii_case(request.kind()) && self.version <= request.version)
     }
 
     pub fn touches_nodes(&self) -> bool {

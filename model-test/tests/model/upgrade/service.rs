@@ -144,6 +144,7 @@ impl Service {
             | Event::Start(nth)
             | Event::Approve(nth)
             | Event::RemoveGates(nth)
+            | Event::Retarget(nth, _)
             | Event::Skip(nth, _)
             | Event::Delete(nth) => {
                 let id = self.existing().nth(nth);
@@ -172,6 +173,12 @@ impl Service {
                 for gate in run.gates.drain(..) {
                     run.strategy.gates_at_mut(&gate.position).into_iter().for_each(Vec::clear);
                 }
+                self.advance(id);
+            }
+            Event::Retarget(_, minor) if self.runs[id].state == State::NotStarted => {
+                let run = &mut self.runs[id];
+                run.update = ClusterUpdate::new("Full", Some(version(minor)), None);
+                run.minor = Some(minor);
                 self.advance(id);
             }
             Event::Approve(_) => {

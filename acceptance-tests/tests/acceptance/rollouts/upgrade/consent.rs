@@ -159,3 +159,47 @@ fn a_run_that_someone_edits_before_its_start_is_not_started() {
     tf.converge();
     assert_eq!(emulator.upgraded(), EVERYONE);
 }
+
+/// The apply's run for 1.33 as a person has edited it before its start, and then run it.
+fn run_by_hand_as(emulator: &Emulator, tf: &Workspace, upgrade: Value, end: &str) {
+    let output = during_outage(emulator, ask_for(tf, "1.33"), ["POST", "*/start"], || {
+        let run = run_for(emulator, "1.33");
+        let strategy = emulator.get(&run)["properties"]["strategy"].take();
+        let update = json!({ "upgrade": upgrade });
+        let properties = json!({ "strategy": strategy, "managedClusterUpdate": update });
+        emulator.put(&run, json!({ "properties": properties }));
+    });
+    output.assert_failure();
+    let run = run_for(emulator, "1.33");
+    emulator.post(&format!("{run}/start"), Value::Null);
+    emulator.wait_until(&run, "/properties/status/status/state", end);
+}
+
+#[test]
+fn a_run_that_someone_has_turned_to_node_images_does_not_count_for_the_version() {
+    let Some((emulator, tf)) = settled("") else { return };
+    run_by_hand_as(&emulator, &tf, json!({ "type": "NodeImageOnly" }), "Completed");
+    tf.converge();
+    assert_eq!(emulator.list_names("updateRuns").len(), 2);
+    assert_eq!(export(&tf, "state"), "Completed");
+    assert_eq!(export(&tf, "behind_members"), json!([]));
+}
+
+#[test]
+fn a_higher_version_that_someone_has_put_in_a_run_is_not_taken_up_after_a_killed_job() {
+    let Some((emulator, tf)) = settled("") else { return };
+    let before = tf.state();
+    run_by_hand_as(
+        &emulator,
+        &tf,
+        json!({ "type": "Full", "kubernetesVersion": "1.34" }),
+        "Failed",
+    );
+    emulator.clear_requests();
+    tf.set_state(&before).apply();
+    emulator.assert_no_writes();
+
+    add(&tf, "upgrade", "revision = 2").converge();
+    assert_eq!(export(&tf, "targets").as_array().map(Vec::len), Some(1));
+    assert_eq!(export(&tf, "behind_members"), json!([]));
+}
