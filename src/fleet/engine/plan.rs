@@ -80,8 +80,8 @@ pub fn plan(
                 && !contract.is_overtaken(config, snapshot) =>
         {
             contract.abandon_unrecorded_runs(config, snapshot);
-            match needs_run && !config.is_blind && !config.is_import {
-                true => contract.dealt_anew(has_new_triggers, snapshot, &mut findings),
+            match config.task == Task::Release && !config.is_blind && !config.is_import {
+                true => contract.dealt_anew(needs_run, has_new_triggers, snapshot, &mut findings),
                 false => contract.carried_on(seen, config, snapshot, &mut findings),
             }
         }

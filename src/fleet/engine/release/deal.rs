@@ -95,6 +95,7 @@ impl Contract {
     /// left for the apply to report, so that it fails no plan of a destroy.
     pub(in crate::fleet::engine) fn dealt_anew(
         &self,
+        needs_run: bool,
         has_new_triggers: bool,
         snapshot: &Snapshot,
         findings: &mut Vec<Finding>,
@@ -106,8 +107,9 @@ impl Contract {
         else {
             return Ok(None);
         };
+        // Even if the run fits by now, a saved plan may have dealt the members as they were.
         snapshot.refuse_moved_picks()?;
-        let dealt = self.dealt(fleet, has_new_triggers).and_then(Result::ok);
+        let dealt = needs_run.then(|| self.dealt(fleet, has_new_triggers)?.ok()).flatten();
         Ok(dealt.filter(|it| !self.covers(it)).map(|mut it| {
             findings.push(Finding::DealtAnew);
             it.hops.iter_mut().for_each(|hop| hop.failures.clear());
@@ -187,7 +189,8 @@ impl Contract {
                 .all(|seat| self.members.get(&seat.name).is_some_and(|it| it.is_in(seat)))
     }
 
-    /// Whether it may also go on in today's fleet.
+    /// Whether it may also go on in today's fleet. One that a person has started may have an empty
+    /// stage.
     pub(super) fn fits(&self, run: &Run, fleet: &Fleet) -> bool {
         let has_same_clusters = fleet.clusters.len() == self.members.len()
             && (self.members.iter()).all(|(name, it)| {
@@ -196,6 +199,7 @@ impl Contract {
         self.is_contract_of(run)
             && (has_same_clusters || !fleet.hidden.is_empty())
             && !self.lacks_gate(fleet)
+            && self.empty_stage().is_none()
     }
 
     /// Whether today's stages hold a member at a gate at which the request's own do not.

@@ -36,6 +36,9 @@ pub struct Oracle {
     clock: usize,
     /// The service's time at the start of the apply under way.
     began_at: i64,
+    /// Its plan has left a completed request as it was, and so has taken over no run of a further
+    /// pass.
+    keeps_completed_request: bool,
 }
 
 /// What a state can be expected to know.

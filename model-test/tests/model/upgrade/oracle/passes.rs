@@ -68,6 +68,10 @@ impl Oracle {
         let versions = versions.zip(planned.queued.as_ref().and_then(|it| it.version));
         ensure!(versions.is_none_or(|(old, new)| old <= new), "A revert is queued.");
         self.began_at = service.now;
+        self.keeps_completed_request = !is_catch_up
+            && prior.is_some_and(|State { contract, .. }| {
+                contract.request == planned.request && contract.current().is_none()
+            });
         let earlier = self.memory.pass.filter(|_| is_catch_up).map(|it| &self.passes[it]);
         ensure!(
             earlier.is_none_or(|it| config.catches_up && !it.is_revert),
@@ -86,19 +90,24 @@ impl Oracle {
             last.is_none_or(|it| it.strategy.has_stages_of(&service.strategy)),
             "A create takes the name of runs with other stages."
         );
-        let request_of = |id: &usize| &self.passes[self.runs[*id].pass].request;
+        // A person may have edited it to do what its request does not.
+        let is_of = |id: &usize, request: &Request| {
+            let version = service.runs[*id].update.version;
+            self.passes[self.runs[*id].pass].request == *request
+                && version.is_some() == request.version.is_some()
+                && version <= request.version
+        };
         let recorded = self.memory.pass.map(|pass| &self.passes[pass].request);
 
         if let Some(request) =
             planned.request.as_ref().filter(|it| Some(*it) != recorded || is_catch_up)
         {
-            let last_run = unrecorded.last().filter(|id| request_of(id) != request);
+            let last_run = unrecorded.last().filter(|id| !is_of(id, request));
             let last_run = last_run.and_then(|id| service.runs[*id].update.version);
             let last = recorded.and_then(|it| it.version).max(last_run);
             let is_revert =
                 !is_catch_up && request.version.zip(last).is_some_and(|(new, old)| new < old);
-            let own =
-                unrecorded.iter().rfind(|id| request_of(id) == request).filter(|_| !is_revert);
+            let own = unrecorded.iter().rfind(|id| is_of(id, request)).filter(|_| !is_revert);
             // The names of its runs are all that an import knows of a request.
             let is_import = prior.is_some_and(|it| it.is_import) && planned.runs().next().is_some();
             self.memory.pass = Some(match unrecorded.last().filter(|_| is_import).or(own) {
@@ -225,7 +234,12 @@ impl Oracle {
         let is_planned = self.memory.is_queued
             || self.memory.pass.map(|it| &self.passes[it].request) == config.request.as_ref();
         let knows = |id: &usize| {
-            self.memory.runs.contains(id) || (is_planned && self.has_trace(*id, config, service))
+            let is_further_pass = self.keeps_completed_request
+                && config.catches_up
+                && Some(self.runs[*id].pass) == self.memory.pass
+                && !self.memory.written.contains(id);
+            self.memory.runs.contains(id)
+                || (is_planned && !is_further_pass && self.has_trace(*id, config, service))
         };
         let runs = (0..self.runs.len()).filter(knows);
         let keeps_name = (self.memory.is_queued || !is_planned) && !self.memory.name.is_empty();
