@@ -64,7 +64,7 @@ impl Hub {
         namespace: Option<&str>,
         placement: &str,
     ) -> Result<Picks, HubError> {
-        let scored = |Binding { spec }| {
+        let scored = |Binding { spec, .. }| {
             let score = spec.cluster_decision.cluster_score?;
             let score =
                 Score { topology_spread: score.priority_score, affinity: score.affinity_score };
@@ -83,6 +83,19 @@ impl Hub {
         Ok(bindings.filter(|it| it.state == "Unscheduled").map(|it| it.target_cluster).collect())
     }
 
+    /// The members that a placement is evicted from, and that have yet to delete its objects.
+    pub async fn evicted(
+        &self,
+        namespace: Option<&str>,
+        placement: &str,
+    ) -> Result<Vec<String>, HubError> {
+        let mut bindings = self.bindings(namespace, placement).await?;
+        bindings.retain(|it| {
+            it.metadata.deletion_timestamp.is_some() && it.spec.state != "Unscheduled"
+        });
+        Ok(bindings.into_iter().map(|it| it.spec.target_cluster).collect())
+    }
+
     async fn bindings(
         &self,
         namespace: Option<&str>,
@@ -95,7 +108,14 @@ impl Hub {
 
 #[derive(Deserialize)]
 struct Binding {
+    metadata: BindingMetadata,
     spec: BindingSpec,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct BindingMetadata {
+    deletion_timestamp: Option<String>,
 }
 
 #[derive(Default, Deserialize)]

@@ -95,7 +95,8 @@ impl Contract {
             let found = snapshot.fleet.as_ref().and_then(|fleet| fleet.clusters.get(&name));
             let found = found.filter(|it| it.id == assignment.cluster);
             let from = found.and_then(|it| it.cluster()?.version);
-            let need = found.map(|it| it.need(request));
+            // The run holds it whatever preflight has found, so only its versions count.
+            let need = found.map(|it| Need::of(request, it.cluster(), it.offer.as_ref()));
             let mut member = Participant::new(assignment, from, vec![current]);
             if let Some(Need::Upgrade { mut hops, .. }) = need {
                 let is_earlier = |hop: &Option<Version>| *hop < run.update().version;

@@ -11,6 +11,7 @@ use crate::hub::{Api, HubError};
 use crate::plugin::Diagnostic;
 use crate::provider::lifecycle::Address;
 use crate::provider::rollouts::driver::{Refusal, Sent};
+use crate::provider::session::errors::some_of;
 use crate::provider::session::hub::{NoAccess, within};
 
 /// Between two attempts at a run that has today's objects.
@@ -19,6 +20,7 @@ const RETRY_PAUSE: Duration = Duration::from_secs(1);
 const MOST_RETRIES: u32 = 60;
 /// A hub's controller takes up a new run at once, if the hub has one.
 const INITIALIZATION: Duration = Duration::from_mins(5);
+const EVICTION: Duration = Duration::from_mins(10);
 
 impl StagedRuns<'_> {
     pub async fn write(&mut self, step: &Step, run: Option<&Run>) -> Result<Sent, Diagnostic> {
@@ -28,7 +30,10 @@ impl StagedRuns<'_> {
         let failure = |verb, why: NoAccess| why.prevents(format!("{verb} staged run {name:?}"));
         let api = self.api(RUNS, &at).await.map_err(|why| failure("write", why))?;
         let (verb, sent) = match (step, run) {
-            (Step::WriteRun(new), _) => ("write", self.create(&api, new).await?),
+            (Step::WriteRun(new), _) => match self.evictions_ended(&at).await? {
+                Ok(()) => ("write", self.create(&api, new).await?),
+                unread => ("write", unread),
+            },
             (Step::Start(_), Some(run)) => {
                 ("start", within(&self.azure, api.set_running(name, run, true)).await)
             }
@@ -59,6 +64,29 @@ impl StagedRuns<'_> {
         let refusal =
             (!is_retried).then(|| Refusal { error: failure(verb, why), is_conflict: false });
         Ok(Sent::Refused { may_have_applied, refusal })
+    }
+
+    /// Until an evicted member has deleted the objects, the hub takes it for one of the picks, and
+    /// so refuses a new run or gives it a place there.
+    async fn evictions_ended(&mut self, at: &Address) -> Result<Result<(), NoAccess>, Diagnostic> {
+        let (deadline, mut poll) = (self.azure.deadline.limited_to(EVICTION), Poll::new());
+        loop {
+            let read = async {
+                let hub = self.hub(at).await?;
+                within(&self.azure, hub.evicted(at.namespace.as_deref(), &at.name)).await
+            };
+            let members = match read.await {
+                Ok(members) if !members.is_empty() => some_of(members),
+                read => return Ok(read.map(drop)),
+            };
+            poll.pause(&deadline).await.map_err(|why| {
+                NoAccess::from(why).prevents("write a staged run").and(format!(
+                    "Nothing was released. The hub takes no run until these members, from which \
+                     the placement is evicted, have deleted its objects: {members}. Check their \
+                     agents, and apply again."
+                ))
+            })?;
+        }
     }
 
     async fn create(&self, api: &Api, new: &NewRun) -> Result<Result<(), NoAccess>, Diagnostic> {

@@ -148,3 +148,32 @@ fn under_external_a_replacement_waits_for_a_release() {
     rings.add("release", r#"roll_back_to = "v1""#).converge();
     assert_eq!(rings.tags(), "a=v1 b=v1");
 }
+
+#[test]
+fn no_run_is_written_while_an_evicted_member_still_has_the_objects() {
+    let Some(rings) = Rings::start("linger").map(Rings::in_process) else { return };
+    let (hub, kind) = (rings.hub(), Definition::BINDINGS[0]);
+    let binding = json!({
+        "apiVersion": kind.api_version(), "kind": kind.kind(),
+        "metadata": {
+            "name": "linger-old", "finalizers": ["example.com/slow-member"],
+            "labels": { "kubernetes-fleet.io/parent-CRP": "linger" },
+        },
+        "spec": {
+            "state": "Bound", "targetCluster": "old",
+            "clusterDecision": { "clusterName": "old", "selected": true, "reason": "picked" },
+            "resourceSnapshotName": "linger-0", "schedulingPolicySnapshotName": "linger-0",
+        },
+    });
+    let (path, timeout) = (kind.collection(None) + "/linger-old", r#"timeouts { update = "5s" }"#);
+    rings.add("release", "paused = true").apply();
+    hub.post(&kind.collection(None), binding);
+    hub.delete(&path);
+    let output = rings.tf.edit("paused = true", timeout).apply_fails();
+    output.assert_error("Nothing was released").and("have deleted its objects: old.");
+    assert_eq!(rings.runs().len(), 0);
+
+    hub.merge(&path, json!({ "metadata": { "finalizers": null } }));
+    rings.tf.edit(timeout, "").converge();
+    assert_eq!(rings.tags(), "a=v1 b=v1 c=v1");
+}
