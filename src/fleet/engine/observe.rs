@@ -9,7 +9,7 @@ use super::step::Step;
 use super::view::View;
 use crate::fleet::health_check::Reading;
 use crate::fleet::run::{Run, SkipKind, State};
-use crate::fleet::upgrade::Request;
+use crate::fleet::upgrade::{Need, Request};
 
 impl Contract {
     /// Records progress. It decides nothing, so a refresh may do it as well as an apply.
@@ -216,7 +216,13 @@ impl Contract {
                 continue;
             }
             let is_sound = own.and_then(MemberCluster::cluster).is_some_and(|it| !it.has_failed());
-            if own.is_some_and(|own| !own.need(&request).is_behind())
+            let need = own.map(|own| own.need(&request));
+            if let Some(Need::Ahead(version)) = need
+                && own.and_then(MemberCluster::cluster).is_some_and(|it| it.is_half_upgraded())
+            {
+                // Someone is taking it further, and nothing shows that it has made this hop.
+                it.dropped = Some(Cause::Ahead(version));
+            } else if need.is_some_and(|it| !it.is_behind())
                 || (is_sound && has_newest_images.contains(name))
             {
                 (it.done, it.dropped, it.completed_at) = (it.done + 1, None, Some(fleet.read_at));

@@ -8,7 +8,7 @@ use super::contract::{Assignment, Cause, Contract, Hop, LeftOut, Participant};
 use super::finding::Refusal;
 use super::snapshot::{Fleet, MemberCluster, Snapshot};
 use crate::fleet::rollout::{Place, Strategy};
-use crate::fleet::run::{ClusterUpdate, Skip};
+use crate::fleet::run::{ClusterUpdate, Skip, State};
 use crate::fleet::upgrade::{Blocker, Need, Request, clean_target};
 use crate::fleet::{Member, Version, digest};
 
@@ -182,8 +182,12 @@ impl Contract {
 
         // A newcomer that needs an earlier hop must not be overtaken, so the others wait for it.
         let waiting = self.take_hops_outside_run();
+        // A person's stop of a killed job's run holds, even if nobody needs that hop any more.
+        let mut stopped = self.unrecorded_runs(config, snapshot);
+        stopped.retain(|run| run.is_of(&request) && run.summary.state == State::Stopped);
+        let stopped = stopped.iter().map(|run| &run.summary.update.version);
         let versions = routes.iter().map(|it| &it.3).chain(waiting.values()).flatten();
-        let hops = self.hops_for(versions, &request, config);
+        let hops = self.hops_for(versions.chain(stopped), &request, config);
         self.extend_routes(waiting, &hops);
         for (name, assignment, from, route) in routes {
             let route: Vec<_> = route.iter().map(|version| hops[version]).collect();

@@ -17,6 +17,10 @@ pub fn follow_to_the_end(pipeline: &mut Pipeline<Upgrades>) -> Result<(), Breach
     pipeline.tell(|| "There are no more faults.".into());
     for cluster in &mut pipeline.world.service.clusters {
         cluster.mend();
+        // Whoever has taken a half-upgraded cluster further by hand finishes that too.
+        if cluster.shown > cluster.reached + 1 && !cluster.is_upgrading {
+            (cluster.reached, cluster.has_failed) = (cluster.shown, false);
+        }
     }
     pipeline.world.service.signals = Default::default();
     pipeline.edit(&Edit::Pause(false));
