@@ -46,6 +46,9 @@ impl Contract {
                 self.adopt_run(hop, config, snapshot);
             }
             self.observe_run(hop, snapshot);
+            if self.forget_unstarted_run(hop, snapshot) {
+                continue;
+            }
             if self.request.is_none() {
                 return;
             }
@@ -186,6 +189,17 @@ impl Contract {
             halt.is_answered = is_ours && !halt.is_failure;
             record.halt = Some(halt);
         }
+    }
+
+    /// Goes back to a release's run before the last, if an earlier apply wrote the last and it has
+    /// gone with no start. A person may have started and stopped the one before since then.
+    fn forget_unstarted_run(&mut self, index: usize, snapshot: &Snapshot) -> bool {
+        let may_forget = self.is_release() && self.hops[index].runs.len() > 1;
+        let is_unstarted = |it: &mut RunRecord| {
+            let is_gone = matches!(snapshot.read(&it.name), RunRead::Gone);
+            may_forget && is_gone && !it.has_started && it.writes == 0
+        };
+        self.hops[index].runs.pop_if(is_unstarted).is_some()
     }
 
     /// Counts a cluster that has reached the hop's version by any means, and one that the run has
