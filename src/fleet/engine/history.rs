@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::config::Config;
-use super::contract::{Contract, Hop};
+use super::contract::{Contract, Hop, RunRecord};
 use super::snapshot::Snapshot;
 use crate::fleet::digest;
 use crate::fleet::run::{RunSummary, State};
@@ -82,8 +82,15 @@ impl Contract {
         let last = unrecorded.last().filter(|_| self.request.is_none());
         let found = needed.chain(last).map(|it| it.summary.name.clone());
         let imported = self.runs().last().filter(|_| config.is_import);
-        let recorded = self.current_run().into_iter().chain(imported).map(|it| &it.name);
+        let recorded = [self.current_run(), self.run_before_unstarted(), imported];
+        let recorded = recorded.into_iter().flatten().map(|it| &it.name);
         found.chain(recorded.chain(self.earlier_image_runs(snapshot)).cloned()).collect()
+    }
+
+    /// The run that a release goes back to if its last one, which has not started, is gone.
+    pub(super) fn run_before_unstarted(&self) -> Option<&RunRecord> {
+        let (last, earlier) = self.current()?.1.runs.split_last()?;
+        earlier.last().filter(|_| self.is_release() && !last.has_started)
     }
 
     /// The started runs of the current hop, before its last, if it upgrades only node images. A

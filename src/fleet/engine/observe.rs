@@ -194,12 +194,11 @@ impl Contract {
     /// Goes back to a release's run before the last, if an earlier apply wrote the last and it has
     /// gone with no start. A person may have started and stopped the one before since then.
     fn forget_unstarted_run(&mut self, index: usize, snapshot: &Snapshot) -> bool {
-        let may_forget = self.is_release() && self.hops[index].runs.len() > 1;
-        let is_unstarted = |it: &mut RunRecord| {
-            let is_gone = matches!(snapshot.read(&it.name), RunRead::Gone);
-            may_forget && is_gone && !it.has_started && it.writes == 0
+        let may_go_back = self.run_before_unstarted().is_some();
+        let is_gone = |it: &mut RunRecord| {
+            may_go_back && it.writes == 0 && matches!(snapshot.read(&it.name), RunRead::Gone)
         };
-        self.hops[index].runs.pop_if(is_unstarted).is_some()
+        self.hops[index].runs.pop_if(is_gone).is_some()
     }
 
     /// Counts a cluster that has reached the hop's version by any means, and one that the run has
@@ -225,25 +224,24 @@ impl Contract {
             .collect();
 
         for (name, it) in self.members.iter_mut().filter(|(_, it)| it.is_unsettled_in(index)) {
-            let own = fleet.clusters.get(name).filter(|now| now.id == it.assignment.cluster);
             if upgrading.contains(name) {
                 continue;
             }
-            let is_sound = own.and_then(MemberCluster::cluster).is_some_and(|it| !it.has_failed());
-            let need = own.map(|own| own.need(&request));
+            let own = fleet.clusters.get(name).filter(|now| now.id == it.assignment.cluster);
+            let (cluster, need) =
+                (own.and_then(MemberCluster::cluster), own.map(|own| own.need(&request)));
             if let Some(Need::Ahead(version)) = need
-                && own.and_then(MemberCluster::cluster).is_some_and(|it| it.is_half_upgraded())
+                && cluster.is_some_and(|it| it.is_half_upgraded())
             {
                 // Someone is taking it further, and nothing shows that it has made this hop.
                 it.dropped = Some(Cause::Ahead(version));
             } else if need.is_some_and(|it| !it.is_behind())
-                || (is_sound && has_newest_images.contains(name))
+                || (cluster.is_some_and(|it| !it.has_failed()) && has_newest_images.contains(name))
             {
                 (it.done, it.dropped, it.completed_at) = (it.done + 1, None, Some(fleet.read_at));
             } else if skipped.contains(name) && it.dropped.is_none() {
-                let cluster = own.and_then(MemberCluster::cluster).zip(request.version);
-                let is_broken =
-                    cluster.is_some_and(|(it, to)| it.has_failed() && !it.is_behind(to));
+                let is_broken = (cluster.zip(request.version))
+                    .is_some_and(|(it, to)| it.has_failed() && !it.is_behind(to));
                 it.dropped = Some(if is_broken { Cause::Unrepaired } else { Cause::SkippedInRun });
             }
         }

@@ -183,9 +183,9 @@ impl Contract {
         // A newcomer that needs an earlier hop must not be overtaken, so the others wait for it.
         let waiting = self.take_hops_outside_run();
         // A person's stop of a killed job's run holds, even if nobody needs that hop any more.
-        let mut stopped = self.unrecorded_runs(config, snapshot);
-        stopped.retain(|run| run.is_of(&request) && run.summary.state == State::Stopped);
-        let stopped = stopped.iter().map(|run| &run.summary.update.version);
+        let unrecorded = self.unrecorded_runs_of(&request, config, snapshot);
+        let runs = snapshot.runs.iter().filter(|run| unrecorded.contains(&run.name.as_str()));
+        let stopped = runs.filter(|run| run.state == State::Stopped).map(|run| &run.update.version);
         let versions = routes.iter().map(|it| &it.3).chain(waiting.values()).flatten();
         let hops = self.hops_for(versions.chain(stopped), &request, config);
         self.extend_routes(waiting, &hops);

@@ -47,6 +47,7 @@ impl Contract {
     ) -> Option<()> {
         let summary = |name: &str| snapshot.runs.iter().find(|it| it.name == name);
         let (request, mut runs) = (self.request.clone()?, runs.to_vec());
+        // An import finds its runs by their names alone.
         runs.retain(|name| summary(name).is_none_or(|it| it.update.is_hop_of(&request)));
         // A person's stop holds, even if someone had also started another run of the same hop.
         let newest = summary(runs.last()?)?;

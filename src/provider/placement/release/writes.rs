@@ -30,10 +30,10 @@ impl StagedRuns<'_> {
         let failure = |verb, why: NoAccess| why.prevents(format!("{verb} staged run {name:?}"));
         let api = self.api(RUNS, &at).await.map_err(|why| failure("write", why))?;
         let (verb, sent) = match (step, run) {
-            (Step::WriteRun(new), _) => match self.evictions_ended(&at).await? {
-                Ok(()) => ("write", self.create(&api, new).await?),
-                unread => ("write", unread),
-            },
+            (Step::WriteRun(new), _) => {
+                self.wait_for_evictions(&at).await?;
+                ("write", self.create(&api, new).await?)
+            }
             (Step::Start(_), Some(run)) => {
                 ("start", within(&self.azure, api.set_running(name, run, true)).await)
             }
@@ -68,23 +68,24 @@ impl StagedRuns<'_> {
 
     /// Until an evicted member has deleted the objects, the hub takes it for one of the picks, and
     /// so refuses a new run or gives it a place there.
-    async fn evictions_ended(&mut self, at: &Address) -> Result<Result<(), NoAccess>, Diagnostic> {
+    async fn wait_for_evictions(&mut self, at: &Address) -> Result<(), Diagnostic> {
+        let failure = |why: NoAccess| why.prevents("write a staged run");
+        let hub = self.hub(at).await.map_err(failure)?;
         let (deadline, mut poll) = (self.azure.deadline.limited_to(EVICTION), Poll::new());
         loop {
-            let read = async {
-                let hub = self.hub(at).await?;
-                within(&self.azure, hub.evicted(at.namespace.as_deref(), &at.name)).await
-            };
-            let members = match read.await {
-                Ok(members) if !members.is_empty() => some_of(members),
-                read => return Ok(read.map(drop)),
+            let read = within(&self.azure, hub.evicted(at.namespace.as_deref(), &at.name)).await;
+            let obstacle = match read {
+                Ok(members) if members.is_empty() => return Ok(()),
+                Ok(members) => format!(
+                    "The hub takes no run until these members, from which the placement is \
+                     evicted, have deleted its objects: {}. Check their agents, and apply again.",
+                    some_of(members)
+                ),
+                Err(NoAccess::Hub(error)) if error.is_transient() => error.to_string(),
+                Err(why) => return Err(failure(why)),
             };
             poll.pause(&deadline).await.map_err(|why| {
-                NoAccess::from(why).prevents("write a staged run").and(format!(
-                    "Nothing was released. The hub takes no run until these members, from which \
-                     the placement is evicted, have deleted its objects: {members}. Check their \
-                     agents, and apply again."
-                ))
+                failure(why.into()).and(format!("Nothing was released. {obstacle}"))
             })?;
         }
     }
