@@ -9,6 +9,7 @@ use reqwest::header::CONTENT_TYPE;
 use serde_json::{Value, json};
 
 use crate::cloud::fetch;
+use crate::wait_for;
 
 /// A client that may do anything, and fails the test when it is refused. A [`super::Hub`] dereferences to one.
 #[derive(Clone)]
@@ -83,6 +84,38 @@ impl Admin {
         let path = format!("/apis/apps/v1/namespaces/{namespace}/deployments/web");
         self.apply(&path, deployment);
         path
+    }
+
+    /// Makes the server refuse each write of an object of `plural` for which a CEL expression holds.
+    #[track_caller]
+    pub fn refuse(&self, plural: &str, expression: &str, message: &str) {
+        let admit = |kind: &str, collection: &str, spec: Value| {
+            let (version, metadata) =
+                ("admissionregistration.k8s.io/v1", json!({ "name": plural }));
+            let object =
+                json!({ "apiVersion": version, "kind": kind, "metadata": metadata, "spec": spec });
+            self.apply(&format!("/apis/{version}/{collection}/{plural}"), object);
+        };
+        // The server takes a moment to put a policy in force, which a refused ConfigMap shows.
+        let rule = json!({
+            "apiGroups": ["*"], "apiVersions": ["*"], "operations": ["CREATE", "UPDATE"],
+            "resources": [plural, "configmaps"],
+        });
+        let expression = format!(
+            "object.kind == 'ConfigMap' ? object.metadata.name != '{plural}' : !({expression})"
+        );
+        let policy = json!({
+            "matchConstraints": { "resourceRules": [rule] },
+            "validations": [{ "expression": expression, "message": message }],
+        });
+        admit("ValidatingAdmissionPolicy", "validatingadmissionpolicies", policy);
+        let binding = json!({ "policyName": plural, "validationActions": ["Deny"] });
+        admit("ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings", binding);
+        let probe = json!({ "metadata": { "name": plural } });
+        wait_for("the policy", || {
+            let made = self.0.create("/api/v1/namespaces/default/configmaps?dryRun=All", &probe);
+            made.is_err_and(|why| why.to_string().contains(message))
+        });
     }
 
     /// Writes the status that a Deployment's controller would, if the Deployment is there.

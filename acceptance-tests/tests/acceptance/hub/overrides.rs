@@ -169,24 +169,10 @@ fn the_hundred_and_first_of_a_namespace_is_refused() {
 fn a_refusal_that_quotes_a_patch_is_shown_without_its_value() {
     let Some((hub, _emulator, tf)) = on_hub_in_process() else { return };
     let _controllers = populate(&hub);
-    let admit = |kind: &str, plural: &str, spec: Value| {
-        let version = "admissionregistration.k8s.io/v1";
-        let object = json!({ "apiVersion": version, "kind": kind, "metadata": { "name": "quote" }, "spec": spec });
-        hub.apply(&format!("/apis/{version}/{plural}/quote"), object);
-    };
-    let rule = json!({ "apiGroups": ["*"], "apiVersions": ["*"], "operations": ["*"], "resources": ["resourceoverrides"] });
-    let check = json!({
-        "expression": "object == null || object.metadata.name != 'quoted'",
-        "message": "the value hunter2-secret is not allowed",
-    });
-    let policy = json!({ "matchConstraints": { "resourceRules": [rule] }, "validations": [check] });
-    admit("ValidatingAdmissionPolicy", "validatingadmissionpolicies", policy);
-    let binding = json!({ "policyName": "quote", "validationActions": ["Deny"] });
-    admit("ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings", binding);
+    let message = "the value hunter2-secret is not allowed";
+    hub.refuse("resourceoverrides", "object.metadata.name == 'quoted'", message);
 
     tf.config(&OVERRIDE.replacen("= \"web\"", "= \"quoted\"", 1));
     tf.edit("jsonencode(6)", r#"jsonencode({ password = "hunter2-secret" })"#);
-    // The server takes a moment to put a policy in force.
-    wait_for("the policy", || !tf.try_apply(&[]).succeeded() || !tf.destroy().succeeded());
     tf.apply_fails().assert_error("the value (a patch's value) is not allowed").but_not("hunter2");
 }

@@ -50,6 +50,36 @@ fn a_persons_stop_holds_until_triggers_change() {
 }
 
 #[test]
+fn a_persons_stop_of_a_run_holds_when_its_successor_is_deleted_unstarted() {
+    let Some(rings) = Rings::start("back").map(Rings::in_process) else { return };
+    let tf = rings.at_gate();
+    let starts_further_run =
+        "object.metadata.name.matches('^back-.*-1$') && object.spec.state == 'Run'";
+    rings.hub().refuse(&Definition::RUNS[0].plural(), starts_further_run, "not this one");
+    rings.add("canary", "after_gate {}").apply_fails().assert_error("not this one");
+    assert_eq!(rings.states(), ["Run", "Stop", "Initialize"]);
+
+    rings.hub().delete(&Definition::RUNS[0].path_of(&rings.runs().pop().unwrap()));
+    wait_for("the run to go", || {
+        let is_own = |it: &&Value| it["spec"]["placementName"] == rings.name;
+        rings.hub().list(Definition::RUNS[0]).iter().filter(is_own).count() == 2
+    });
+    set_state(&rings, "Run");
+    set_state(&rings, "Stop");
+    wait_for("the hub to see the stop", || {
+        let run = rings.wait_for_run("UpdateRunStopped");
+        let is_current = |it: &Value| {
+            it["type"] == "Progressing" && it["observedGeneration"] == run["metadata"]["generation"]
+        };
+        run["status"]["conditions"].as_array().unwrap().iter().any(is_current)
+    });
+    tf.apply_with(&["-refresh-only"]);
+    assert_eq!(rings.export("state"), "Stopped");
+    rings.approve("v2").converge().assert_warning("stopped by a person");
+    assert_eq!((rings.runs().len(), rings.tags()), (2, "a=v2 b=v1 c=v1".into()));
+}
+
+#[test]
 fn a_deleted_run_is_not_made_again_and_anothers_is_waited_for() {
     let Some(rings) = Rings::start("deleted").map(Rings::in_process) else { return };
     let tf = rings.at_gate();

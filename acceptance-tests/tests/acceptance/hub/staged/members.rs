@@ -8,6 +8,13 @@ fn only(names: &str) -> String {
     )
 }
 
+fn wait_for_picks(rings: &Rings, count: usize) {
+    wait_for("the picks", || {
+        let picks = rings.placement()["status"]["placementStatuses"].take();
+        picks.as_array().is_some_and(|it| it.len() == count)
+    });
+}
+
 #[test]
 fn the_last_step_deletes_only_what_the_plan_named_within_the_limit() {
     let Some(rings) = Rings::start("dropped").map(Rings::in_process) else { return };
@@ -71,9 +78,7 @@ fn a_member_that_is_picked_in_mid_run_waits_for_a_plan_and_for_the_gate() {
     tf.apply().assert_warning("is Waiting");
     let saved = rings.approve("v1").plan();
     rings.relabel("c", "prod");
-    wait_for("the pick", || {
-        rings.placement()["status"]["placementStatuses"].as_array().is_some_and(|it| it.len() == 3)
-    });
+    wait_for_picks(&rings, 3);
     saved.try_apply().assert_failure().assert_error("has changed since the plan").and(": c.");
     rings.save("run_failed", &rings.wait_for_run("UpdateRunFailed"));
     assert_eq!(rings.tags(), "a=v1");
@@ -82,6 +87,52 @@ fn a_member_that_is_picked_in_mid_run_waits_for_a_plan_and_for_the_gate() {
     assert_eq!(plan.after(RELEASE)["changes"]["c"], "v1, stage prod");
     plan.apply();
     assert_eq!(rings.tags(), "a=v1 b=v1 c=v1");
+}
+
+#[test]
+fn a_saved_plan_is_refused_though_its_members_have_moved_back_to_fit_the_run() {
+    let Some(rings) = Rings::start("returned").map(Rings::in_process) else { return };
+    let own = &rings.emulator.cluster_ids[2];
+    let give_c = |cluster: &str| {
+        rings.emulator.delete("members/c");
+        rings.emulator.put("members/c", json!({ "properties": { "clusterResourceId": cluster } }));
+    };
+    rings.add("prod", GATE).apply().assert_warning("is Waiting");
+    give_c(&format!("{own}-other"));
+    let saved = rings.approve("v1").plan();
+    saved.assert_warning("goes on in a further run");
+    give_c(own);
+    saved.try_apply().assert_failure().assert_error("has changed since the plan").and(": c.");
+    assert_eq!(rings.tags(), "a=v1");
+
+    rings.tf.apply();
+    assert_eq!((rings.runs().len(), rings.tags()), (1, "a=v1 b=v1 c=v1".into()));
+}
+
+#[test]
+fn a_run_that_a_person_has_started_with_an_empty_canary_is_stopped_and_not_approved() {
+    let Some(rings) = Rings::start("hollow").map(Rings::in_process) else { return };
+    rings.add("policy", &only(r#""a", "b", "c""#));
+    let tf = rings.add("prod", GATE);
+    tf.apply().assert_warning("is Waiting");
+    rings.add("release", "paused = true").edit(r#""a", "b""#, r#""b""#).apply();
+    wait_for_picks(&rings, 2);
+
+    // It is what a killed job would have written, had the canary left just before.
+    let (kind, mut old) = (Definition::RUNS[0], rings.runs().pop().unwrap());
+    rings.hub().delete(&kind.path_of(&old));
+    wait_for("the run to go", || rings.hub().get_opt(&kind.path_of(&old)).is_none());
+    let metadata = old["metadata"].as_object_mut().unwrap();
+    metadata.retain(|key, _| ["name", "annotations", "ownerReferences"].contains(&key.as_str()));
+    old["spec"]["state"] = json!("Run");
+    rings
+        .hub()
+        .post(&kind.collection(None), kind.object(old["metadata"].take(), old["spec"].take()));
+    rings.wait_for_run("UpdateRunWaiting");
+
+    rings.approve("v1").forget(RELEASE).edit("paused = true", "");
+    tf.apply_fails().assert_error("has an empty stage").and("\"canary\"");
+    assert_eq!((rings.states(), rings.tags()), (vec![json!("Stop")], "a=v1".into()));
 }
 
 #[test]

@@ -4,12 +4,14 @@ mod drains;
 mod guide;
 mod halts;
 mod members;
+mod pods;
 mod releases;
 mod rings;
 mod strategies;
 
 use acceptance_tests::*;
-use rings::{BROKEN, Rings};
+use pods::BROKEN;
+use rings::Rings;
 
 const RELEASE: &str = "aksfleet_release.it";
 const STRATEGY: &str = "aksfleet_placement_strategy.it";

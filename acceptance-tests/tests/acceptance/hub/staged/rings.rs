@@ -2,10 +2,8 @@
 
 use std::any::Any;
 use std::collections::BTreeMap;
-use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
+use std::env;
 use std::sync::{Arc, Weak};
-use std::time::Duration;
-use std::{env, thread};
 
 use acceptance_tests::kubefleet::{ALL, Fleet, MEMBERSHIP};
 use acceptance_tests::*;
@@ -13,9 +11,7 @@ use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 
 use super::CONFIGURATION;
-
-/// The tag of an image that never becomes available.
-pub const BROKEN: &str = "broken";
+use super::pods::{BROKEN, Pods, image, web};
 
 static STAND_IN: Mutex<Weak<StandIn>> = Mutex::new(Weak::new());
 
@@ -36,7 +32,7 @@ struct Share {
 
 enum Backing {
     StandIn(Arc<StandIn>),
-    KubeFleet { fleet: Arc<Fleet>, _pods: Sender<()> },
+    KubeFleet { fleet: Arc<Fleet>, _pods: Pods },
 }
 
 struct StandIn {
@@ -63,7 +59,7 @@ impl Rings {
         let (emulator, tf) = on_emulator("")?;
         let backing = if env::var("AKSFLEET_TEST_ON_KUBEFLEET").as_deref() == Ok("true") {
             let fleet = Fleet::shared(true);
-            Backing::KubeFleet { _pods: run_pods(Arc::clone(&fleet), name), fleet }
+            Backing::KubeFleet { _pods: Pods::run(Arc::clone(&fleet), name), fleet }
         } else {
             Backing::StandIn(StandIn::shared()?)
         };
@@ -233,35 +229,4 @@ impl Drop for Share {
             hub.list(kind).into_iter().filter(is_own).for_each(|it| hub.delete(&kind.path_of(&it)));
         }
     }
-}
-
-fn web(namespace: &str) -> String {
-    format!("/apis/apps/v1/namespaces/{namespace}/deployments/web")
-}
-
-fn image(deployment: &Value) -> Option<String> {
-    let image = deployment["spec"]["template"]["spec"]["containers"][0]["image"].as_str();
-    image.filter(|_| deployment["metadata"]["deletionTimestamp"].is_null()).map(str::to_owned)
-}
-
-/// Plays the members' Deployment controllers for the namespaces whose names begin with `name`.
-fn run_pods(fleet: Arc<Fleet>, name: &'static str) -> Sender<()> {
-    let (stop, stopped) = channel();
-    thread::spawn(move || {
-        while stopped.recv_timeout(Duration::from_secs(2)) == Err(RecvTimeoutError::Timeout) {
-            for member in fleet.members.values() {
-                for it in items(&member.get("/apis/apps/v1/deployments")) {
-                    let namespace = it["metadata"]["namespace"].as_str().unwrap();
-                    let is_due = it["status"]["observedGeneration"] != it["metadata"]["generation"];
-                    if is_due
-                        && namespace.starts_with(name)
-                        && image(it).is_some_and(|it| !it.ends_with(BROKEN))
-                    {
-                        member.bring_up(&web(namespace));
-                    }
-                }
-            }
-        }
-    });
-    stop
 }
