@@ -1,22 +1,21 @@
 //! What can happen, and how often. A number picks a member, a gate or a run, wrapping around.
 
-use std::fmt;
-
 use proptest::collection::vec;
 use proptest::option::weighted;
 use proptest::prelude::{Just, Strategy, prop_oneof};
+use serde::{Deserialize, Serialize};
 
 pub const MEMBERS: usize = 6;
 pub const OLDEST: u8 = 32;
 pub const NEWEST: u8 = 35;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct History {
     pub setting: Setting,
     pub actions: Vec<Action>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Setting {
     /// The minor version of each member's cluster.
     pub minors: Vec<u8>,
@@ -32,13 +31,13 @@ pub struct Setting {
 }
 
 /// What the service may or may not do.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
 pub struct Readings {
     pub skips_failed_clusters: bool,
     pub refuses_skip_when_halted: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub enum Action {
     Happen(Vec<Event>),
     Edit(Edit),
@@ -52,7 +51,7 @@ pub enum Action {
 }
 
 /// What a plan knows.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 pub enum Sight {
     Whole,
     HiddenMember(usize),
@@ -61,7 +60,7 @@ pub enum Sight {
 }
 
 /// What happens outside the pipeline. Runs count from the newest.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub enum Event {
     /// The upgrades under way end.
     Tick,
@@ -89,7 +88,7 @@ pub enum Event {
     Outage,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub enum Edit {
     Version(Option<u8>),
     Revision(u8),
@@ -113,7 +112,7 @@ pub enum Edit {
 }
 
 /// How one apply goes. Steps count from its first.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Job {
     /// How many ticks it follows a run for.
     pub patience: i64,
@@ -121,7 +120,7 @@ pub struct Job {
     pub meanwhile: Option<(usize, Event)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 pub enum Fault {
     /// No state is written.
     Killed,
@@ -260,10 +259,4 @@ fn job() -> impl Strategy<Value = Job> {
     let patience = prop_oneof![0..3_i64, 3..20_i64];
     (patience, weighted(0.4, (step(), fault)), weighted(0.3, (step(), event())))
         .prop_map(|(patience, fault, meanwhile)| Job { patience, fault, meanwhile })
-}
-
-impl fmt::Display for History {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?}, and then {} actions:", self.setting, self.actions.len())
-    }
 }

@@ -1,17 +1,20 @@
 //! The rollout engine, taken through seeded random histories on models of ARM and of a hub.
 //!
 //! `AKSFLEET_MODEL_HISTORIES` sets how many upgrades, and there are a fifth as many releases.
-//! A failure prints the shortest history that shows it,
-//! what the engine did in it, and its seed. `AKSFLEET_MODEL_SEEDS=7,19` runs only those again.
+//! A failure prints the shortest history that shows it, what the engine did in it, and its seed.
+//! `AKSFLEET_MODEL_SEEDS=7,19` runs only those again. A history that is too rare for a short run
+//! goes into `rare/`, as it was printed, under the name of what it tests.
 
 mod commit;
 mod history;
 mod pipeline;
 mod release;
+mod scene;
 mod upgrade;
 mod watch;
 mod world;
 
+use std::collections::BTreeMap;
 use std::{env, thread};
 
 use proptest::test_runner::{Config, RngSeed, TestCaseError, TestError, TestRunner};
@@ -35,6 +38,25 @@ fn every_upgrade_keeps_the_invariants_and_completes() {
 #[test]
 fn every_release_keeps_the_invariants_and_completes() {
     check::<release::Releases>(5);
+}
+
+#[test]
+fn the_rare_upgrades_do_so_too() {
+    replay::<upgrade::Upgrades>(include_str!("rare/upgrades.json"));
+}
+
+#[test]
+fn the_rare_releases_do_so_too() {
+    replay::<release::Releases>(include_str!("rare/releases.json"));
+}
+
+fn replay<W: World>(file: &str) {
+    let histories: BTreeMap<String, History> = serde_json::from_str(file).expect("histories");
+    for (name, history) in histories {
+        if let Err(story) = play::<W>(&history, true) {
+            panic!("{story}\nThat was the history {name:?}.");
+        }
+    }
 }
 
 fn check<W: World>(divisor: u64) {
@@ -69,6 +91,7 @@ fn passes<W: World>(seed: u64) -> bool {
     match &outcome {
         Err(TestError::Fail(_, history)) => {
             let story = play::<W>(history, true).err().unwrap_or_default();
+            let history = serde_json::to_string(history).expect("JSON");
             eprintln!("{history}\n\n{story}\nThat was seed {seed}.\n");
         }
         Err(abort) => eprintln!("{abort}"),
@@ -92,10 +115,10 @@ fn play<W: World>(history: &History, tells_story: bool) -> Result<(), String> {
             Action::ApplyLate(sight, events, job) => {
                 pipeline.save_plan(*sight)?;
                 events.iter().try_for_each(|it| pipeline.happen(it))?;
-                pipeline.apply_saved(job)
+                pipeline.apply_saved(job).map(drop)
             }
             Action::SavePlan(sight) => pipeline.save_plan(*sight),
-            Action::ApplySaved(job) => pipeline.apply_saved(job),
+            Action::ApplySaved(job) => pipeline.apply_saved(job).map(drop),
             Action::Destroy => pipeline.destroy(),
             Action::LoseState => {
                 pipeline.lose_state();

@@ -132,8 +132,9 @@ impl<W: World> Pipeline<W> {
         Ok(())
     }
 
-    pub fn apply_saved(&mut self, job: &Job) -> Result<(), Breach> {
-        self.saved.take().map_or(Ok(()), |saved| self.apply(saved, job).map(drop))
+    /// `None` if no plan is saved.
+    pub fn apply_saved(&mut self, job: &Job) -> Result<Option<Outcome>, Breach> {
+        self.saved.take().map(|saved| self.apply(saved, job)).transpose()
     }
 
     pub fn plan_and_apply(&mut self, job: &Job) -> Result<Outcome, Breach> {
@@ -156,7 +157,7 @@ impl<W: World> Pipeline<W> {
         snapshot.update(name, self.world.read_run(name), time(self.world.now()));
     }
 
-    fn read(&self, contract: &Contract, config: &Config) -> Snapshot {
+    pub fn read(&self, contract: &Contract, config: &Config) -> Snapshot {
         let mut snapshot = Snapshot::default();
         self.read_runs(contract, config, &mut snapshot);
         snapshot.renew(self.world.read_fleet());

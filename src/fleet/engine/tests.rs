@@ -88,6 +88,15 @@ fn each_member_is_upgraded_skipped_or_left_out_of_the_plan() {
 }
 
 #[test]
+fn a_saved_plan_is_refused_once_its_stages_have_changed() {
+    let mut snapshot = snapshot(&[("m", "x", 33), ("n", "y", 33)]);
+    snapshot.baseline = snapshot.fleet.as_ref().map(Fleet::baseline);
+    assert!(contract(&config(), &snapshot).is_ok());
+    snapshot.fleet.as_mut().unwrap().strategy.as_mut().unwrap().stages.reverse();
+    assert!(matches!(contract(&config(), &snapshot), Err(Refusal::StagesMoved(_))));
+}
+
+#[test]
 fn the_estimate_counts_waves_and_the_waits_of_stages_with_work() {
     let mut snapshot = snapshot(&[("m", "x", 33), ("n", "y", 32), ("o", "y", 33), ("p", "y", 33)]);
     let contract = contract(&config(), &snapshot).unwrap();

@@ -4,6 +4,7 @@ mod advice;
 mod hub;
 mod json;
 mod oracle;
+mod scenes;
 
 use std::fmt::Debug;
 

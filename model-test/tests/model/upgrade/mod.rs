@@ -3,6 +3,7 @@
 mod advice;
 mod arm;
 mod oracle;
+mod scenes;
 mod service;
 
 use std::fmt::Debug;
