@@ -67,7 +67,7 @@ impl Pacer {
         loop {
             let taken = bucket.level.lock().take(kept, Instant::now());
             match taken {
-                Ok(()) => return Permit(bucket.clone()),
+                Ok(ended_before) => return Permit { bucket: bucket.clone(), ended_before },
                 Err(wait) => sleep(wait.min(RECHECK)).await,
             }
         }
@@ -116,12 +116,16 @@ impl Bucket {
 }
 
 /// Leave to send one request.
-pub(super) struct Permit(Arc<Bucket>);
+pub(super) struct Permit {
+    bucket: Arc<Bucket>,
+    /// How many requests had ended when it was given.
+    ended_before: f64,
+}
 
 impl Permit {
     /// Learns from the request's reply.
     pub fn settle(self, reply: &Reply) {
-        let mut level = self.0.level.lock();
+        let mut level = self.bucket.level.lock();
         let name = level.limit.name;
         let remaining = ["", "global-"].into_iter().filter_map(|scope| {
             let header = format!("x-ms-ratelimit-remaining-subscription-{scope}{name}");
@@ -131,14 +135,14 @@ impl Permit {
         match (reply.status, reply.retry_after()) {
             (429, wait) => level.refused(wait.unwrap_or(DEFAULT_HOLD), now),
             (503, Some(wait)) => level.hold(wait, now),
-            _ => level.served(remaining.min(), now),
+            _ => level.served(remaining.min(), self.ended_before, now),
         }
     }
 }
 
 impl Drop for Permit {
     fn drop(&mut self) {
-        self.0.level.lock().in_flight -= 1.0;
+        self.bucket.level.lock().end_request();
     }
 }
 
@@ -150,6 +154,7 @@ struct Level {
     /// Below the documented rate when refusals show that others share the bucket.
     per_second: f64,
     in_flight: f64,
+    ended: f64,
     updated: Instant,
     held_until: Instant,
     last_poll: Instant,
@@ -163,6 +168,7 @@ impl Level {
             tokens,
             per_second,
             in_flight: 0.0,
+            ended: 0.0,
             updated: now,
             held_until: now,
             last_poll: now,
@@ -175,8 +181,9 @@ impl Level {
         self.updated = now;
     }
 
-    /// Takes a token if `kept` would remain, or says how long that will take.
-    fn take(&mut self, kept: f64, now: Instant) -> Result<(), Duration> {
+    /// Takes a token if `kept` would remain, and says how many requests have ended so far. Otherwise
+    /// it says how long to wait.
+    fn take(&mut self, kept: f64, now: Instant) -> Result<f64, Duration> {
         self.refill(now);
         if now < self.held_until {
             return Err(self.held_until - now);
@@ -191,16 +198,23 @@ impl Level {
         if kept > 0.0 {
             self.last_poll = now;
         }
-        Ok(())
+        Ok(self.ended)
     }
 
-    fn served(&mut self, remaining: Option<u32>, now: Instant) {
+    fn end_request(&mut self) {
+        (self.in_flight, self.ended) = (self.in_flight - 1.0, self.ended + 1.0);
+    }
+
+    fn served(&mut self, remaining: Option<u32>, ended_before: f64, now: Instant) {
         self.refill(now);
         let documented = self.limit.per_second;
         self.per_second = (self.per_second + documented / 100.0).min(documented);
         if let Some(remaining) = remaining {
             // The other requests on the wire may not have been counted yet.
-            self.tokens = f64::from(remaining) - (self.in_flight - 1.0);
+            let most = f64::from(remaining) - (self.in_flight - 1.0);
+            // Nor may those whose replies have overtaken this one.
+            let least = most - (self.ended - ended_before);
+            self.tokens = self.tokens.max(least).min(most);
         }
     }
 
@@ -239,11 +253,29 @@ mod tests {
     fn requests_use_what_remains_and_then_follow_the_refill() {
         let now = Instant::now();
         let mut level = Level::new(Lane::Write.limit(), now);
-        (0..3).for_each(|_| level.take(0.0, now).unwrap());
-        level.served(Some(7), now);
+        (0..3).for_each(|_| _ = level.take(0.0, now).unwrap());
+        level.served(Some(7), 0.0, now);
         assert_eq!(burst(&mut level, 0.0, now), 5);
         assert_eq!(burst(&mut level, 0.0, now + 2 * SECOND), 20);
         assert_eq!(burst(&mut level, 0.0, now + 3600 * SECOND), 200);
+    }
+
+    #[test]
+    fn a_reply_that_others_have_overtaken_gives_back_none_of_their_tokens() {
+        let now = Instant::now();
+        let mut level = Level::new(Lane::Write.limit(), now);
+        let mut answer = |remaining: &[u32]| {
+            let permits = Vec::from_iter(remaining.iter().map(|_| level.take(0.0, now).unwrap()));
+            for (remaining, ended_before) in remaining.iter().zip(permits) {
+                level.served(Some(*remaining), ended_before, now);
+                level.end_request();
+            }
+            level.tokens
+        };
+        assert_eq!(answer(&[5]), 5.0);
+        assert_eq!(answer(&[2, 3, 4]), 2.0);
+        // A reply that nothing has overtaken is believed, even if it brings better news.
+        assert_eq!(answer(&[50]), 50.0);
     }
 
     #[test]
@@ -251,7 +283,7 @@ mod tests {
         let now = Instant::now();
         let mut level = Level::new(Lane::Read.limit(), now);
         level.take(0.0, now).unwrap();
-        level.served(Some(129), now);
+        level.served(Some(129), 0.0, now);
         assert_eq!(burst(&mut level, KEPT_FROM_POLLS, now), 4);
         assert_eq!(burst(&mut level, 0.0, now), 250 / 2);
     }
@@ -261,7 +293,7 @@ mod tests {
         let now = Instant::now();
         let mut level = Level::new(Lane::Read.limit(), now);
         level.take(0.0, now).unwrap();
-        level.served(Some(30), now);
+        level.served(Some(30), 0.0, now);
         let tenths = (1..=10).map(|it| burst(&mut level, KEPT_FROM_POLLS, now + it * SECOND / 10));
         assert_eq!(tenths.sum::<usize>(), 5);
     }
