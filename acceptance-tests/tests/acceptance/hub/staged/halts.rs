@@ -59,11 +59,7 @@ fn a_persons_stop_of_a_run_holds_when_its_successor_is_deleted_unstarted() {
     rings.add("canary", "after_gate {}").apply_fails().assert_error("not this one");
     assert_eq!(rings.states(), ["Run", "Stop", "Initialize"]);
 
-    rings.hub().delete(&Definition::RUNS[0].path_of(&rings.runs().pop().unwrap()));
-    wait_for("the run to go", || {
-        let is_own = |it: &&Value| it["spec"]["placementName"] == rings.name;
-        rings.hub().list(Definition::RUNS[0]).iter().filter(is_own).count() == 2
-    });
+    rings.delete_run();
     set_state(&rings, "Run");
     set_state(&rings, "Stop");
     wait_for("the hub to see the stop", || {

@@ -119,9 +119,7 @@ fn a_run_that_a_person_has_started_with_an_empty_canary_is_stopped_and_not_appro
     wait_for_picks(&rings, 2);
 
     // It is what a killed job would have written, had the canary left just before.
-    let (kind, mut old) = (Definition::RUNS[0], rings.runs().pop().unwrap());
-    rings.hub().delete(&kind.path_of(&old));
-    wait_for("the run to go", || rings.hub().get_opt(&kind.path_of(&old)).is_none());
+    let (kind, mut old) = (Definition::RUNS[0], rings.delete_run());
     let metadata = old["metadata"].as_object_mut().unwrap();
     metadata.retain(|key, _| ["name", "annotations", "ownerReferences"].contains(&key.as_str()));
     old["spec"]["state"] = json!("Run");

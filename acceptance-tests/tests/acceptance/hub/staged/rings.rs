@@ -154,6 +154,16 @@ impl Rings {
         runs
     }
 
+    /// Deletes the newest run as a person would, waits until it is gone, and gives it.
+    #[track_caller]
+    pub fn delete_run(&self) -> Value {
+        let run = self.runs().pop().unwrap();
+        let path = Definition::RUNS[0].path_of(&run);
+        self.hub().delete(&path);
+        wait_for("the run to go", || self.hub().get_opt(&path).is_none());
+        run
+    }
+
     /// The `spec.state` of each.
     pub fn states(&self) -> Vec<Value> {
         self.runs().into_iter().map(|mut it| it["spec"]["state"].take()).collect()
