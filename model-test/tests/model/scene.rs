@@ -1,5 +1,5 @@
 //! A history that is written out step by step, for what chance seldom finds or no invariant says.
-//! The oracle still judges each step.
+//! The oracle still judges each apply and event, but not a step that a test asks for by itself.
 
 use model_test::fleet::engine::{Contract, Rest, Snapshot, Step, next};
 
