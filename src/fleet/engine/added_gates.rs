@@ -3,10 +3,11 @@
 
 use std::collections::BTreeSet;
 
+use super::config::HealthCheck;
 use super::contract::{AddedGate, Contract};
 use super::snapshot::Fleet;
-use crate::fleet::rollout::{GateRule, Place, Position, Strategy, Timing};
-use crate::fleet::run::{GateAddress, Run, State};
+use crate::fleet::rollout::{GateKind, GateRule, Place, Position, Strategy, Timing};
+use crate::fleet::run::{Gate, GateAddress, Gates, Run, State};
 use crate::fleet::spelling::start_of;
 
 /// The service takes a display name of 100 characters, and one that is cut gains three.
@@ -133,16 +134,22 @@ impl Contract {
         self.added_gates.push(AddedGate { source, position, rule });
     }
 
-    /// The addresses of the added gates that an approval of `address` is meant for.
-    pub(super) fn stand_ins(&self, address: &GateAddress) -> impl Iterator<Item = GateAddress> {
-        let meant = self
-            .added_gates
-            .iter()
-            .filter(move |it| it.source == *address && it.position != address.position);
-        meant.map(|it| GateAddress {
+    /// The gates that an address of the configuration means: the stand-ins of one, and that one.
+    pub(super) fn gates_at<'a>(&self, address: &GateAddress, gates: &'a Gates) -> Vec<&'a Gate> {
+        let added = self.added_gates.iter();
+        let stand_ins = added.filter(|it| it.source == *address && it.position != address.position);
+        let stand_ins = stand_ins.map(|it| GateAddress {
             position: it.position.clone(),
             display_name: it.rule.display_name.clone(),
-        })
+        });
+        stand_ins.chain([address.clone()]).filter_map(|it| gates.get(&it)).collect()
+    }
+
+    /// The gates that a check opens. A scheduled one opens by itself.
+    pub(super) fn checked_by<'a>(&self, check: &HealthCheck, gates: &'a Gates) -> Vec<&'a Gate> {
+        let mut gates = self.gates_at(&check.gate, gates);
+        gates.retain(|gate| gate.kind == GateKind::Approval);
+        gates
     }
 }
 

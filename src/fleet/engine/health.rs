@@ -10,19 +10,17 @@ use super::snapshot::Fleet;
 use super::step::{Failure, Probe, Step};
 use super::view::View;
 use crate::fleet::health_check::{Reading, Window};
-use crate::fleet::rollout::{GateKind, Place};
+use crate::fleet::rollout::Place;
 use crate::fleet::run::{Gate, Run};
 use crate::fleet::upgrade::Request;
 
 impl<'a> View<'a> {
     /// Each check whose gate is open, with that gate.
     fn open_checks(&self, run: &'a Run) -> Vec<(&'a HealthCheck, &'a Gate)> {
-        let with_gates = self
-            .config
-            .health_checks
-            .iter()
-            .flat_map(|check| self.gates_at(&check.gate, run).map(move |gate| (check, gate)));
-        with_gates.filter(|(_, gate)| gate.is_open() && gate.kind == GateKind::Approval).collect()
+        let with_gates = self.config.health_checks.iter().flat_map(|check| {
+            self.contract.checked_by(check, run.gates()).into_iter().map(move |gate| (check, gate))
+        });
+        with_gates.filter(|(_, gate)| gate.is_open()).collect()
     }
 
     fn reading(&self, check: &HealthCheck, gate: &Gate) -> Option<&'a Reading> {

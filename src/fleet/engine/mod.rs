@@ -42,5 +42,5 @@ pub use record::Record;
 pub use recover::import;
 pub use release::{RUNS_KEPT, Unfit};
 pub use snapshot::{ClusterRead, Fleet, MemberCluster, Snapshot};
-pub use status::{CheckStatus, MemberStatus};
+pub use status::{CheckStatus, GateOutlook, MemberStatus};
 pub use step::{Difference, Failure, NewRun, Obstacle, Overlap, Probe, Rest, StagedNotes, Step};

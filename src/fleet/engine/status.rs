@@ -38,6 +38,14 @@ pub enum CheckStatus<'a> {
     Overridden,
 }
 
+pub struct GateOutlook {
+    pub gate: Gate,
+    /// The targets of the hops for which a block approves it.
+    pub approved_for: Vec<String>,
+    /// Whether a health check opens it.
+    pub is_checked: bool,
+}
+
 impl Contract {
     /// By member, a line such as `1.32.4 -> 1.33 -> 1.34, stage prod` or `skipped: stopped`.
     /// That of a release is `v42, stage prod`.
@@ -160,13 +168,9 @@ impl Contract {
     }
 
     fn check_status_in<'a>(&self, hop: &'a Hop, check: &HealthCheck) -> CheckStatus<'a> {
-        let addresses: Vec<_> = self.stand_ins(&check.gate).chain([check.gate.clone()]).collect();
-        let approval = hop.approvals.given().find(|given| {
-            addresses.iter().any(|it| {
-                it.position == given.position
-                    && (it.display_name.is_none() || it.display_name == given.display_name)
-            }) && given.opener != Opener::Schedule
-        });
+        let gates = Gates::planned(&self.stages());
+        let approval =
+            self.checked_by(check, &gates).into_iter().find_map(|it| hop.approvals.of(it));
         match (approval.map(|it| &it.opener), hop.readings.get(&check.key)) {
             (None | Some(Opener::HealthCheck), Some(reading)) => CheckStatus::Read(reading),
             (None, None) => CheckStatus::NotReached,
@@ -203,18 +207,25 @@ impl Contract {
         total
     }
 
-    /// Each gate, with the targets for which the configuration approves it.
-    pub fn gates_with_approvals(&self, config: &Config) -> Vec<(Gate, Vec<String>)> {
+    /// Each gate, with what the configuration has to open it.
+    pub fn gate_outlooks(&self, config: &Config) -> Vec<GateOutlook> {
         let gates = Gates::planned(&self.stages());
+        let key = |gate: &Gate| (gate.position.clone(), gate.index);
         let mut approved = BTreeMap::<_, Vec<_>>::new();
         for hop in &self.hops {
             let blocks = config.approvals.iter().filter(self.counts_for(hop));
-            for gate in blocks.filter_map(|it| gates.get(&it.item)) {
-                approved.entry((&gate.position, gate.index)).or_default().push(self.target(hop));
+            for gate in blocks.flat_map(|it| self.gates_at(&it.item, &gates)) {
+                approved.entry(key(gate)).or_default().push(self.target(hop));
             }
         }
-        let targets = |gate: &Gate| approved.get(&(&gate.position, gate.index)).cloned();
-        gates.iter().map(|gate| (gate.clone(), targets(gate).unwrap_or_default())).collect()
+        let checked = config.health_checks.iter().flat_map(|it| self.checked_by(it, &gates));
+        let checked: BTreeSet<_> = checked.map(key).collect();
+        let outlook = |gate: &Gate| GateOutlook {
+            gate: gate.clone(),
+            approved_for: approved.remove(&key(gate)).unwrap_or_default(),
+            is_checked: checked.contains(&key(gate)),
+        };
+        gates.iter().map(outlook).collect()
     }
 
     /// How long it takes, apart from people and maintenance windows. It goes by the fleet's runs of

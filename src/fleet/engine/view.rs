@@ -9,7 +9,7 @@ use super::config::Config;
 use super::contract::{Cause, Contract, Hop, Participant, RunRecord};
 use super::snapshot::{Fleet, Snapshot};
 use super::step::{Overlap, Step};
-use crate::fleet::run::{Gate, GateAddress, Run, RunMember, Skip, SkipKind, Standing, State};
+use crate::fleet::run::{Gate, Run, RunMember, Skip, SkipKind, Standing, State};
 use crate::fleet::upgrade::Blocker;
 
 pub(super) struct View<'a> {
@@ -212,20 +212,11 @@ impl<'a> View<'a> {
         let mut blocks = self.config.approvals.iter().filter(self.contract.counts_for(self.hop));
         passed.or_else(|| {
             blocks.find_map(|block| {
-                let gate = self.gates_at(&block.item, run).find(|gate| gate.is_open())?;
+                let gates = self.contract.gates_at(&block.item, run.gates());
+                let gate = gates.into_iter().find(|gate| gate.is_open())?;
                 Some((gate, Opener::Block(block.reference.clone())))
             })
         })
-    }
-
-    /// The gates of the run that an address of the configuration means.
-    pub fn gates_at(
-        &self,
-        address: &GateAddress,
-        run: &'a Run,
-    ) -> impl Iterator<Item = &'a Gate> + use<'a> {
-        let addresses: Vec<_> = self.contract.stand_ins(address).chain([address.clone()]).collect();
-        addresses.into_iter().filter_map(|it| run.gates().get(&it))
     }
 
     pub fn wait(&self) -> Step {

@@ -8,7 +8,7 @@ use super::blocks::{self, APPROVE, HEALTH_CHECK, TARGET};
 use super::exports::Status;
 use super::fields::ROLL_BACK_TO;
 use crate::fleet::engine::{
-    Cause, Config, Contract, Failure, Finding, Refusal, Rest, Snapshot, Step, Task,
+    Cause, Config, Contract, Failure, Finding, GateOutlook, Refusal, Rest, Snapshot, Step, Task,
 };
 use crate::fleet::keyword::Keyword;
 use crate::fleet::run::SkipKind;
@@ -60,19 +60,7 @@ pub fn account(
     let channels = some_of(
         upgraded().filter(|it| clusters(it).is_some_and(|it| it.upgrade_channel.is_some())),
     );
-    let gates =
-        some_of(contract.gates_with_approvals(config).into_iter().map(|(gate, targets)| {
-            let is_checked = config.health_checks.iter().any(|it| {
-                it.gate.position == gate.position
-                    && (it.gate.display_name.is_none() || it.gate.display_name == gate.display_name)
-            });
-            let approved = if targets.is_empty() {
-                if is_checked { " (by a health check)" } else { "" }.to_owned()
-            } else {
-                format!(" (approved for {})", some_of(targets))
-            };
-            format!("{} {}{approved}", gate.kind, gate.position)
-        }));
+    let gates = some_of(contract.gate_outlooks(config).iter().map(gate_ahead));
     let each = if contract.hops.len() > 1 { " in each run" } else { "" };
     let minutes = contract
         .estimate(config, snapshot, Timestamp::now())
@@ -95,6 +83,15 @@ pub fn account(
     let summary =
         format!("The {} {:?} takes {count} cluster{plural} to {target}", noun(config), config.name);
     (!paragraphs.is_empty()).then(|| Diagnostic::warning(summary, paragraphs.join("\n\n")))
+}
+
+fn gate_ahead(GateOutlook { gate, approved_for, is_checked }: &GateOutlook) -> String {
+    let opener = match approved_for.is_empty() {
+        false => format!(" (approved for {})", some_of(approved_for)),
+        true if *is_checked => " (by a health check)".to_owned(),
+        true => String::new(),
+    };
+    format!("{} {}{opener}", gate.kind, gate.position)
 }
 
 /// The warning for members that wait for the next plan. `is_pinned` if only `scope` holds the

@@ -83,6 +83,20 @@ fn every_check_on_a_gate_must_pass_and_an_approve_overrides_them() {
 }
 
 #[test]
+fn a_check_is_shown_only_on_the_gate_that_it_opens() {
+    let Some((emulator, tf)) = settled(&format!("before_gate {{}}\n{GATE}")) else { return };
+    add(ask_for(&tf, "1.33"), "upgrade", &check("2h", "alerts {}"));
+    let place = r#"approval before stage "second""#;
+    tf.plan().assert_warning(&format!("Gates ahead: {place} (by a health check), {place}."));
+
+    let by_name = "display_name = \"Change board\"\n}\nmax_wait = \"1s\"";
+    add(&tf, "upgrade", &approve("1.33", "second", "Before").replace("}", by_name));
+    wait_for("the approval", || tf.apply().succeeded() && emulator.approvals() == 1);
+    tf.apply().assert_warning("is waiting for the health check");
+    assert_eq!((&health(&tf)["verdict"], emulator.upgraded()), (&json!("Healthy"), "m0 m3".into()));
+}
+
+#[test]
 fn a_signal_that_is_unknown_opens_nothing_and_in_time_calls_a_person() {
     let Some((emulator, tf)) = soaked() else { return };
     emulator.fault(json!({ "effect": "error", "code": "AuthorizationFailed", "path": "*/alerts" }));
