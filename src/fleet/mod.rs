@@ -9,6 +9,7 @@ pub mod json;
 pub mod keyword;
 pub mod labels;
 mod limit;
+pub mod lists;
 mod member;
 pub mod placement;
 pub mod preflight;

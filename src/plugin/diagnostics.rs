@@ -34,11 +34,21 @@ impl Diagnostic {
         Self { severity: Severity::Warning, ..Self::error(summary, detail) }
     }
 
+    /// A warning whose detail is a list, unless that is empty.
+    pub fn listing(summary: impl Into<String>, lines: String) -> Option<Self> {
+        (!lines.is_empty()).then(|| Self::warning(summary, lines))
+    }
+
     /// An error that no configuration should be able to cause.
     pub fn bug(detail: impl AsRef<str>) -> Self {
         let detail =
             format!("{}\n\nThis is a bug in the provider. Please report it.", detail.as_ref());
         Self::error("Internal error", detail)
+    }
+
+    /// The same message, for where it must not fail the call.
+    pub fn into_warning(self) -> Self {
+        Self { severity: Severity::Warning, ..self }
     }
 
     /// Points the message at an attribute.

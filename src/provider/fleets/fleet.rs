@@ -5,6 +5,7 @@ use serde_json::Value as Json;
 
 use super::{hub_profile, identity};
 use crate::arm::{Collection, Phase, ResourceId};
+use crate::fleet::lists::some_of;
 use crate::fleet::run::Run;
 use crate::plugin::{Diagnostic, Diagnostics};
 use crate::provider::lifecycle::{
@@ -12,7 +13,7 @@ use crate::provider::lifecycle::{
 };
 use crate::provider::schema::formats::Location;
 use crate::provider::schema::{Api, Field, Fields, ids};
-use crate::provider::session::errors::{failed_to, named, some_of};
+use crate::provider::session::errors::{failed_to, named};
 use crate::provider::session::{Azure, Session, hub, tags};
 
 pub struct Fleet;

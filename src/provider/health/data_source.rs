@@ -9,12 +9,13 @@ use super::signals::{self, Signals};
 use super::{incidents, refuse_queries};
 use crate::fleet::cluster::ClusterId;
 use crate::fleet::health_check::{Reading, Window};
+use crate::fleet::lists::some_of;
 use crate::plugin::{DataSource, Diagnostic, Diagnostics, Path, Value};
 use crate::provider::schema::formats::{ArmId, Name};
 use crate::provider::schema::ids::{self, FLEET_ID};
 use crate::provider::schema::{Attribute, Declared, Field, Fields, Text, Texts, Timeout};
 use crate::provider::session::Session;
-use crate::provider::session::errors::{failed_to, named, some_of};
+use crate::provider::session::errors::{failed_to, named};
 
 const GROUP: Attribute<Text> = Attribute::new("group");
 const MEMBER_NAMES: Attribute<Texts> = Attribute::new("member_names");

@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use serde_json::{Value as Json, json};
 
 use crate::arm::{ApiError, Collection, Error, ResourceId, Write};
+use crate::fleet::lists::some_of;
 use crate::fleet::{Selector, Truth};
 use crate::plugin::{Diagnostic, Value};
 use crate::provider::lifecycle::{
@@ -14,7 +15,7 @@ use crate::provider::lifecycle::{
 use crate::provider::schema::formats::{AnyText, Format, SelectorText};
 use crate::provider::schema::{Attribute, BlockDiagnostics, Field, Fields, Text, ids};
 use crate::provider::session::Azure;
-use crate::provider::session::errors::{failed_to, some_of};
+use crate::provider::session::errors::failed_to;
 use crate::provider::session::roster::{FleetReader, mesh_of};
 
 const SELECTOR: Attribute<Text> = Attribute::new("member_selector");

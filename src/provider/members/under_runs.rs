@@ -2,11 +2,12 @@
 
 use super::fields::{CLUSTER, FLEET_ID, GROUP, LABELS};
 use crate::arm::{Poll, ResourceId};
+use crate::fleet::lists::some_of;
 use crate::fleet::run::{RunSummary, State};
 use crate::plugin::{Diagnostic, Diagnostics, Value};
 use crate::provider::lifecycle::{self, Deletion, ResourcePlan};
 use crate::provider::schema::ids;
-use crate::provider::session::errors::{failed_to, named, some_of};
+use crate::provider::session::errors::{failed_to, named};
 use crate::provider::session::pending::{MemberChange, PlannedMember};
 use crate::provider::session::roster::{FleetReader, WARNING_TIMEOUT};
 use crate::provider::session::{Azure, Session, clusters};

@@ -2,11 +2,11 @@
 
 use super::policy::{self, PLACEMENT};
 use crate::fleet::Quantity;
+use crate::fleet::lists::some_of;
 use crate::fleet::placement::select;
 use crate::plugin::Value;
 use crate::provider::lifecycle::{ResourcePlan, warn_of_new_fleet_without_hub};
 use crate::provider::schema::{Attribute, BlockDiagnostics, Text};
-use crate::provider::session::errors::some_of;
 use crate::provider::session::roster::FleetReader;
 
 pub const MEMORY_REQUEST: Attribute<Text> = Attribute::new("memory_request");

@@ -6,11 +6,12 @@ use super::policy::{self, CLUSTER_NAMES, PLACEMENT};
 use super::reasons::reasons;
 use super::removals::{MAX_REMOVALS, Removals};
 use crate::fleet::Member;
+use crate::fleet::lists::some_of;
 use crate::fleet::placement::{Departures, Placement, Selection, departures, select};
 use crate::plugin::{Diagnostic, Path, Value};
 use crate::provider::lifecycle::ResourcePlan;
 use crate::provider::schema::ids;
-use crate::provider::session::errors::{self, some_of};
+use crate::provider::session::errors::{self};
 use crate::provider::session::roster::FleetReader;
 
 const UNCHECKED: &str = "The placement could not be fully checked";

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::provider::session::errors::some_of;
+use crate::fleet::lists::some_of;
 
 const MOST_LINES: usize = 10;
 /// No line is begun past this length, which leaves room for the advice that follows a list.

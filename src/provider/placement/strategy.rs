@@ -10,6 +10,7 @@ use super::cluster_selector::{MATCH_LABELS, label_tests, tests_no_label};
 use super::kinds::{INT_OR_STRING, objects_at, take};
 use super::policy::TYPE;
 use super::siblings::Siblings;
+use crate::fleet::lists::{listed, some_of};
 use crate::fleet::release::{Deal, Stages};
 use crate::hub::Object;
 use crate::hub::placements::Scoped;
@@ -18,14 +19,12 @@ use crate::plugin::{Diagnostic, Failure, Value};
 use crate::provider::lifecycle::{
     Call, HubObject, HubType, ResourcePlan, ResourceType, State, warn_of_new_fleet_without_hub,
 };
-use crate::provider::rollouts::words::listed;
 use crate::provider::rollouts::words::release::misdealt;
 use crate::provider::schema::formats::{
     COUNT_OR_PERCENTAGE, Format, LABEL_KEY, OneOf, Parsed, Pattern, refusal,
 };
 use crate::provider::schema::ids::NAME;
 use crate::provider::schema::{Attribute, Block, BlockDiagnostics, Blocks, Field, Fields, Flag};
-use crate::provider::session::errors::some_of;
 use crate::provider::session::hub::{NoAccess, recent_members};
 
 const STAGE: Attribute<Blocks> = Attribute::new("stage");

@@ -1,18 +1,16 @@
 //! `aksfleet_auto_upgrade_profile`.
 
+use super::blocks::cluster_update::{IMAGE_SELECTION, image_selection};
 use super::blocks::stages;
 use crate::plugin::{Path, Value};
 use crate::provider::lifecycle::{self, ArmType, Definition, Parent};
 use crate::provider::schema::formats::{AnyText, MINOR_VERSION, OneOf};
-use crate::provider::schema::{
-    Api, Attribute, Block, BlockDiagnostics, Field, Fields, Flag, Text, ids,
-};
+use crate::provider::schema::{Api, Attribute, BlockDiagnostics, Field, Fields, Flag, Text, ids};
 
 const TARGET_CHANNEL: &str = "TargetKubernetesVersion";
 const CHANNEL: Attribute<Text> = Attribute::new("channel");
 const TARGET: Attribute<Text> = Attribute::new("target_kubernetes_version");
 const LONG_TERM_SUPPORT: Attribute<Flag> = Attribute::new("long_term_support");
-const IMAGES: Attribute<Block> = Attribute::new("node_image_selection");
 
 pub struct AutoUpgradeProfile;
 
@@ -47,7 +45,9 @@ impl ArmType for AutoUpgradeProfile {
                  at a time.",
             )
             .forces_replacement(),
-            node_image_selection(),
+            image_selection("Which node images go with a Kubernetes upgrade.")
+                .arm("properties.nodeImageSelection")
+                .forces_replacement(),
             Field::flag("disabled", "Whether the service starts no runs for it.")
                 .arm("properties.disabled")
                 .default(false),
@@ -72,19 +72,6 @@ impl ArmType for AutoUpgradeProfile {
         .rule(check_channel)
         .rule(stages::check_fleet)
     }
-}
-
-fn node_image_selection() -> Field {
-    let kind = Field::text(
-        "type",
-        OneOf(&["Latest", "Consistent"]),
-        "The newest image in each cluster's region, or the newest that all regions have.",
-    );
-    let description =
-        "Which node images go with a Kubernetes upgrade. Without this block the service chooses.";
-    Field::block(IMAGES, description, [kind.arm("type").required()])
-        .arm("properties.nodeImageSelection")
-        .forces_replacement()
 }
 
 fn last_trigger() -> [Field; 5] {
@@ -127,11 +114,13 @@ fn check_channel(profile: &Value, report: &mut BlockDiagnostics) {
         report.refuse(Path::to(name), why);
     }
     // The API's definition allows this, so an imported profile may have it.
-    if channel == "NodeImage" && IMAGES.of(profile).is_set() {
+    if channel == "NodeImage" && IMAGE_SELECTION.of(profile).is_set() {
         report.warn(
-            Path::to(IMAGES).index(0),
+            Path::to(IMAGE_SELECTION).index(0),
             "The NodeImage channel chooses its own images",
-            format!("The Azure CLI refuses {IMAGES} on this channel, and the service may too."),
+            format!(
+                "The Azure CLI refuses {IMAGE_SELECTION} on this channel, and the service may too."
+            ),
         );
     }
 }

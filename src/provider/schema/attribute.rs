@@ -168,6 +168,11 @@ impl Attribute<Blocks> {
         blocks.map(move |(index, block)| (Path::to(self).index(index), block))
     }
 
+    /// The path of an attribute inside one of the blocks.
+    pub fn then(self, index: usize, inner: impl Into<Path>) -> Path {
+        Path::to(self).index(index).join(&inner.into())
+    }
+
     /// A model of every block. `None` if the list is unknown, or `read` gives none for a block.
     #[track_caller]
     pub fn read<'a, M>(

@@ -33,14 +33,3 @@ pub fn named(id: &ResourceId) -> String {
     };
     format!("{noun} {:?}", id.name())
 }
-
-/// Names joined by commas. A fleet can have a thousand, so a long list is cut short.
-pub fn some_of<T: Display>(names: impl IntoIterator<Item = T>) -> String {
-    const MOST: usize = 50;
-    let mut names = names.into_iter();
-    let shown: Vec<_> = names.by_ref().take(MOST).map(|name| name.to_string()).collect();
-    match names.count() {
-        0 => shown.join(", "),
-        more => format!("{}, and {more} more", shown.join(", ")),
-    }
-}

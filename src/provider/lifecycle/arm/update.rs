@@ -7,10 +7,11 @@ use super::objects::Objects;
 use super::provisioning::{Busy, find_at_rest, finish_put};
 use super::{ArmState, Outcome, Put};
 use crate::arm::ResourceId;
+use crate::fleet::lists::some_of;
 use crate::plugin::{Diagnostic, Failure, Value};
 use crate::provider::lifecycle::shell::Call;
 use crate::provider::schema::Timeout;
-use crate::provider::session::errors::{failed_to, named, some_of};
+use crate::provider::session::errors::{failed_to, named};
 use crate::provider::session::versions::set_api_version;
 
 impl Objects {

@@ -8,10 +8,10 @@ use serde_json::{Value as Json, json};
 use super::object::unless_hub_is_gone;
 use super::{Edit, HubObject, HubType};
 use crate::arm::Poll;
+use crate::fleet::lists::some_of;
 use crate::hub::{Apply, HubError, Object};
 use crate::plugin::{Diagnostic, Value};
 use crate::provider::session::Azure;
-use crate::provider::session::errors::some_of;
 use crate::provider::session::hub::{NoAccess, within};
 
 /// How long a hub that this apply has made may take to serve its APIs, and a new role to apply.

@@ -7,11 +7,11 @@ use super::fields::{DEFAULT_MAX_REMOVALS, MAX_REMOVALS};
 use super::members::Members;
 use crate::arm::Phase;
 use crate::fleet::Limit;
+use crate::fleet::lists::some_of;
 use crate::plugin::{Diagnostic, Value};
 use crate::provider::lifecycle::{ArmState, phase_in};
 use crate::provider::members::fields::CLUSTER;
 use crate::provider::schema::ids;
-use crate::provider::session::errors::some_of;
 
 /// Each is by name. A member that gets another cluster both leaves and joins.
 #[derive(Default)]

@@ -7,10 +7,11 @@ use super::changes::has_other_cluster;
 use super::fields::{ADOPT_EXISTING, MEMBERS};
 use super::members::Members;
 use crate::arm::Phase;
+use crate::fleet::lists::some_of;
 use crate::plugin::{Diagnostic, Value};
 use crate::provider::lifecycle::{Call, phase_in};
 use crate::provider::schema::ids::{self, FLEET_ID};
-use crate::provider::session::errors::{failed_to, some_of};
+use crate::provider::session::errors::failed_to;
 
 /// So many names are looked up singly, which costs less than the list of a large fleet.
 const FEW: usize = 10;

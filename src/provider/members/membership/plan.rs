@@ -6,12 +6,12 @@ use super::Membership;
 use super::changes::{Changes, check_removals};
 use super::fields::{self, MEMBERS, REMOVALS, UNFINISHED, id_of};
 use super::members::{Members, Private, Successor};
+use crate::fleet::lists::some_of;
 use crate::plugin::{Diagnostic, Diagnostics, Value};
 use crate::provider::lifecycle::{Call, ResourcePlan, State, is_forced};
 use crate::provider::members::fields::CLUSTER;
 use crate::provider::schema::ids::{self, FLEET_ID, ID, NAME};
 use crate::provider::session::Session;
-use crate::provider::session::errors::some_of;
 use crate::provider::session::pending::MemberChange;
 use crate::provider::session::roster::FleetReader;
 

@@ -10,11 +10,12 @@ use super::fields::MEMBERS;
 use super::members::Members;
 use super::plan::about;
 use crate::arm::Phase;
+use crate::fleet::lists::some_of;
 use crate::plugin::{Diagnostic, Diagnostics, Failure, Value};
 use crate::provider::lifecycle::{ArmState, Call, phase_in};
 use crate::provider::members::fields::CLUSTER;
 use crate::provider::schema::ids;
-use crate::provider::session::errors::{cannot, some_of};
+use crate::provider::session::errors::cannot;
 
 /// The client holds writes to what ARM allows. This many keep it busy, and are fewer than ARM's
 /// allowances, of which nothing is known until the first reply.

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use crate::fleet::Member;
+use crate::fleet::lists::some_of;
 use crate::fleet::placement::{Goal, Picks, Placement, PlacementType, Score, Taint, reschedule};
 use crate::hub::Object;
 use crate::provider::placement::workload;
-use crate::provider::session::errors::some_of;
 
 /// It displays as a clause about the placement.
 pub enum Fate {

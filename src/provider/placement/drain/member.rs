@@ -6,11 +6,10 @@ use std::time::Duration;
 use super::fates::{self, Fate, taint};
 use crate::arm::{Poll, ResourceId};
 use crate::fleet::Member;
+use crate::fleet::lists::{listed, some_of};
 use crate::hub::placements::PLACEMENTS;
 use crate::hub::{Hub, HubError, HubMember, Object};
 use crate::plugin::Diagnostic;
-use crate::provider::rollouts::words::listed;
-use crate::provider::session::errors::some_of;
 use crate::provider::session::hub::{NoAccess, connect, recent_members, recent_objects, within};
 use crate::provider::session::{Azure, Session};
 

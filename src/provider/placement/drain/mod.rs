@@ -17,9 +17,9 @@ use super::member_taint::{MEMBER_ID, unless_gone};
 use super::siblings::Siblings;
 use super::workload::Workload;
 use crate::arm::ResourceId;
+use crate::fleet::lists::listed;
 use crate::plugin::{Diagnostic, Failure, Value};
 use crate::provider::lifecycle::{Address, Call, ResourcePlan, ResourceType, State};
-use crate::provider::rollouts::words::listed;
 use crate::provider::schema::formats::{AnyText, ArmId};
 use crate::provider::schema::ids::{self, ID};
 use crate::provider::schema::{Attribute, Field, Fields, TextMap, Texts, Timeout};
@@ -75,8 +75,8 @@ impl MemberDrain {
                 call.warnings.push(Diagnostic::warning(summary, lines(&left)));
             }
             // After Ctrl-C, an error would only taint the resource.
-            Some(Diagnostic { summary, detail, .. }) if call.azure.deadline.is_cancelled() => {
-                call.warnings.push(Diagnostic::warning(summary, detail));
+            Some(error) if call.azure.deadline.is_cancelled() => {
+                call.warnings.push(error.into_warning());
             }
             Some(error) => return Err(Failure::leaving(state, error)),
             None => {}

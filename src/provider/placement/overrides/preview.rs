@@ -6,6 +6,7 @@ use super::rules::{self, RULE, Rule};
 use super::{NAMESPACED, OnHub, PLACEMENT_NAME, PLACEMENT_SCOPE, selected};
 use crate::fleet::Member;
 use crate::fleet::labels::Lookup;
+use crate::fleet::lists::some_of;
 use crate::fleet::placement::{State, matching};
 use crate::hub::Object;
 use crate::hub::placements::PLACEMENTS;
@@ -17,7 +18,6 @@ use crate::provider::placement::siblings::{PlacementKey, Siblings};
 use crate::provider::schema::Fields;
 use crate::provider::schema::ids::{self, FLEET_ID, NAME};
 use crate::provider::session::Session;
-use crate::provider::session::errors::some_of;
 use crate::provider::session::hub::{NoAccess, recent_members, within};
 
 const MOST_OVERRIDES: usize = 100;

@@ -2,15 +2,13 @@
 
 use super::Release;
 use super::fields::STRATEGY_ID;
-use crate::fleet::engine::{self, Config, Contract, Task};
-use crate::plugin::{Diagnostic, Value};
+use crate::fleet::engine::{Config, Task};
+use crate::plugin::Diagnostic;
 use crate::provider::lifecycle::{Address, Call, State};
 use crate::provider::placement::strategy::PlacementStrategy;
 use crate::provider::placement::workload::Workload;
-use crate::provider::rollouts::rollout::Context;
 use crate::provider::rollouts::rollout::fields::{PLACEMENT_ID, REVISION, ROLL_BACK_TO};
-use crate::provider::rollouts::rollout::private::{Import, Private};
-use crate::provider::rollouts::rollout::refresh::read_all;
+use crate::provider::rollouts::rollout::{Context, Imported, Private};
 use crate::provider::schema::ids::{ID, NAME};
 
 pub async fn import(
@@ -27,10 +25,9 @@ pub async fn import(
     PLACEMENT_ID.set(&mut value, placement.id());
     ID.set(&mut value, format!("{}/releases/{name}", placement.id()));
 
-    let (session, azure, known) = (call.session, call.azure.clone(), value.clone());
-    let mut runs = release.runs(Context { session, azure, value: &known, is_shared: true });
+    let known = value.clone();
+    let mut runs = release.runs(Context::shared(call, &known));
     let config = Config { task: Task::Release, name: name.clone(), ..Config::default() };
-    let snapshot = read_all(&mut runs, &Contract::default(), &config).await?;
     let absent = || {
         let detail = format!(
             "No run of the {placement} was started by a release named {name:?}. Declare the \
@@ -38,23 +35,18 @@ pub async fn import(
         );
         Diagnostic::error("No such release", detail)
     };
-    let contract = engine::import(&config, &snapshot).ok_or_else(absent)?;
-    let (request, last) =
-        contract.request.as_ref().zip(contract.runs().last()).ok_or_else(absent)?;
+    let imported = Imported::read(&mut runs, &config).await?.ok_or_else(absent)?;
+    let Imported { request, last_run, .. } = &imported;
     let listed = runs.listed().await?;
-    let strategy = listed.iter().find(|it| it.summary.name == last.name).ok_or_else(absent)?;
+    let strategy = listed.iter().find(|it| it.summary.name == *last_run).ok_or_else(absent)?;
     let Address { fleet, namespace, .. } = placement.clone();
     STRATEGY_ID.set(
         &mut value,
         Address::new::<PlacementStrategy>(fleet, namespace, strategy.strategy.clone()).id(),
     );
     REVISION.set(&mut value, request.revision.clone());
-    ROLL_BACK_TO.set(
-        &mut value,
-        request.revision.clone().filter(|_| request.is_rollback()).map_or(Value::Null, Value::from),
-    );
-    let import = Some(if contract.current().is_none() { Import::Whole } else { Import::Partial });
-    Ok(State { value, private: Private { contract: Some(contract), import, ..Private::default() } })
+    ROLL_BACK_TO.set(&mut value, request.revision.clone().filter(|_| request.is_rollback()));
+    Ok(imported.into_state(value, true))
 }
 
 fn parse(id: &str) -> Result<(Address, String), String> {

@@ -24,8 +24,7 @@ use crate::provider::lifecycle::{Address, Call, State};
 use crate::provider::rollouts::driver::Service;
 use crate::provider::rollouts::rollout::exports::Status;
 use crate::provider::rollouts::rollout::fields::{PLACEMENT_ID, REVISION, ROLL_BACK_TO};
-use crate::provider::rollouts::rollout::private::Private;
-use crate::provider::rollouts::rollout::{Context, Plan, Rollout};
+use crate::provider::rollouts::rollout::{Context, Plan, Private, Rollout};
 use crate::provider::schema::{Attribute, Fields, Text};
 
 pub struct Release(pub Arc<Siblings>);

@@ -10,6 +10,7 @@ use super::runs::StagedRuns;
 use crate::arm::Poll;
 use crate::fleet::cluster::ClusterId;
 use crate::fleet::engine::{ClusterRead, Fleet, MemberCluster};
+use crate::fleet::lists::some_of;
 use crate::fleet::placement::State;
 use crate::fleet::release::{Placed, ResourceSnapshot, Stages};
 use crate::hub::placements::OVERRIDES;
@@ -19,7 +20,6 @@ use crate::plugin::Diagnostic;
 use crate::provider::lifecycle::Address;
 use crate::provider::placement::removals::limit_of;
 use crate::provider::placement::siblings::{PlannedPicks, PlannedPlacement};
-use crate::provider::session::errors::some_of;
 use crate::provider::session::hub::{NoAccess, recent_members, recent_snapshots, within};
 use crate::provider::session::roster::Roster;
 

@@ -5,13 +5,13 @@ use std::time::Duration;
 use super::runs::StagedRuns;
 use crate::arm::{Deadline, Poll};
 use crate::fleet::engine::{NewRun, Opener, Step};
+use crate::fleet::lists::some_of;
 use crate::fleet::run::Run;
 use crate::hub::runs::{HubRun, RUNS};
 use crate::hub::{Api, HubError};
 use crate::plugin::Diagnostic;
 use crate::provider::lifecycle::Address;
 use crate::provider::rollouts::driver::{Refusal, Sent};
-use crate::provider::session::errors::some_of;
 use crate::provider::session::hub::{NoAccess, within};
 
 /// Between two attempts at a run that has today's objects.

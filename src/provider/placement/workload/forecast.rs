@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::removal::holders;
 use super::{OnHub, policy, selectors};
 use crate::fleet::Member;
+use crate::fleet::lists::some_of;
 use crate::fleet::placement::{Picks, Placement, PlacementType, Selection, reschedule};
 use crate::hub::{HubMember, Object};
 use crate::plugin::{Diagnostic, Value};
@@ -15,7 +16,6 @@ use crate::provider::placement::reasons::{clusters, reasons};
 use crate::provider::placement::removals::{MAX_REMOVALS, Removals};
 use crate::provider::placement::siblings::PlannedPicks;
 use crate::provider::schema::Fields;
-use crate::provider::session::errors::some_of;
 use crate::provider::session::hub::{NoAccess, read_members, within};
 
 #[derive(Default)]

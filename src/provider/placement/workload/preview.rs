@@ -3,6 +3,7 @@
 use super::forecast::Forecast;
 use super::removal::{self, RELEASED};
 use super::{OnHub, Private, keeps, policy, selectors};
+use crate::fleet::lists::some_of;
 use crate::hub::Object;
 use crate::hub::placements::OVERRIDES;
 use crate::plugin::{Diagnostic, Value};
@@ -12,7 +13,6 @@ use crate::provider::placement::policy::{DELETE_POLICY, PLACEMENT, TYPE};
 use crate::provider::placement::removals::{MAX_REMOVALS, Removals};
 use crate::provider::placement::siblings::{PlacementKey, PlannedPicks, Siblings};
 use crate::provider::schema::ids;
-use crate::provider::session::errors::some_of;
 use crate::provider::session::hub::{NoAccess, recent_members};
 
 type Plan<'a> = ResourcePlan<'a, Private>;

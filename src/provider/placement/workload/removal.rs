@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::fields::REPORTING_SCOPE;
 use super::{OnHub, Private, budget, keeps, policy};
 use crate::arm::Poll;
+use crate::fleet::lists::some_of;
 use crate::fleet::placement::State as Standing;
 use crate::hub::Object;
 use crate::plugin::{Diagnostic, Diagnostics, Path, Value};
@@ -22,7 +23,6 @@ use crate::provider::placement::reasons::clusters;
 use crate::provider::placement::removals::{self, MAX_REMOVALS, Removals};
 use crate::provider::schema::Fields;
 use crate::provider::schema::ids::{self, FLEET_ID};
-use crate::provider::session::errors::some_of;
 use crate::provider::session::hub::{NoAccess, within};
 
 pub const RELEASED: &str = "aksfleet/released";

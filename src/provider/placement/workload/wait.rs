@@ -6,13 +6,13 @@ use super::fields::WAIT_FOR;
 use super::{OnHub, policy};
 use crate::arm::Poll;
 use crate::fleet::keyword::Keyword;
+use crate::fleet::lists::some_of;
 use crate::fleet::placement::{Goal, Progress, State};
 use crate::hub::Object;
 use crate::plugin::{Diagnostic, Value};
 use crate::provider::placement::policy::PLACEMENT;
 use crate::provider::placement::reasons::reasons;
 use crate::provider::schema::Fields;
-use crate::provider::session::errors::some_of;
 
 /// Azure says that its hub notices a change in the objects within 60 seconds.
 const NOTICE: Duration = Duration::from_secs(75);
@@ -154,8 +154,7 @@ pub fn trouble(object: &OnHub<'_>, live: &Object) -> Option<Diagnostic> {
     let progress = &live.progress;
     if matches!(progress.state, State::Failed | State::Unschedulable) {
         let wait = Wait { object, goal: Goal::Applied, stale_index: None };
-        let Diagnostic { summary, detail, .. } = wait.describe(progress, None);
-        return Some(Diagnostic::warning(summary, detail));
+        return Some(wait.describe(progress, None).into_warning());
     }
     let summary = format!("The {} selects no object", object.address);
     let detail = "No object on the hub matches a resource_selector, so nothing is placed. Check \

@@ -84,6 +84,10 @@ pub fn to_start(value: &Value) -> Config {
     Config { skips: skips(value), ..config(value, Task::Start, !RESUME_STOPPED.is_true(value)) }
 }
 
+pub fn to_stop() -> Config {
+    Config { task: Task::Stop, ..Config::default() }
+}
+
 pub const ABOUT_SKIP: &str = "A part of the run to pass over, with its gates. It can be added \
                               while the run is under way, and cannot be undone. A cluster in \
                               mid-upgrade is not cut short.";

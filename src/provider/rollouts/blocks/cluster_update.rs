@@ -11,6 +11,7 @@ use crate::provider::schema::{
 
 pub const CLUSTER_UPDATE: Attribute<Block> = Attribute::new("managed_cluster_update");
 pub const VERSION: Attribute<Text> = Attribute::new("kubernetes_version");
+pub const IMAGE_SELECTION: Attribute<Block> = Attribute::new("node_image_selection");
 const TYPE: Attribute<Text> = Attribute::new("type");
 const CUSTOM_IMAGES: Attribute<Texts> = Attribute::new("custom_node_image_versions");
 
@@ -71,7 +72,7 @@ pub fn block() -> Field {
             .arm("upgrade")
             .required(),
         Field::block(
-            "node_image_selection",
+            IMAGE_SELECTION,
             "Which node images to use. Without this block the service chooses.",
             images.rule(check_images),
         )
@@ -80,6 +81,14 @@ pub fn block() -> Field {
     Field::block(CLUSTER_UPDATE, "What is done to each cluster.", fields)
         .arm("properties.managedClusterUpdate")
         .required()
+}
+
+/// The `node_image_selection` of a profile or an upgrade, which names no images.
+pub fn image_selection(description: &str) -> Field {
+    let about = "The newest image in each cluster's region, or the newest that all regions have.";
+    let kind = Field::text(TYPE, OneOf(&["Latest", "Consistent"]), about).arm("type").required();
+    let description = format!("{description} Without this block the service chooses.");
+    Field::block(IMAGE_SELECTION, description, [kind])
 }
 
 /// The block in a run's configuration or state, unless a part of it is unknown.

@@ -131,9 +131,7 @@ impl Reader<'_> {
         let planned = self.session.pending.strategy(self.fleet.as_ref(), id).filter(|_| as_planned);
         let Some(id) = id.filter(|_| planned.is_none()) else { return Ok(planned.flatten()) };
         let whole = self.azure.read_whole(id).await.map_err(failed_to("read", id))?;
-        let strategy = whole.map(|it| Strategy::from_arm(&it.body)).transpose();
-        strategy
-            .map_err(|why| Diagnostic::error(format!("Cannot read {}", named(id)), why.to_string()))
+        whole.map(|it| Strategy::from_arm(&it.body).map_err(|why| unreadable(id, why))).transpose()
     }
 
     /// The error for a strategy that Azure does not have, and that this plan does not make.
@@ -186,6 +184,9 @@ pub async fn read_run(
 }
 
 pub(super) fn parse_run(id: &ResourceId, body: &Json) -> Result<Run, Diagnostic> {
-    Run::from_arm(body)
-        .map_err(|why| Diagnostic::error(format!("Cannot read {}", named(id)), why.to_string()))
+    Run::from_arm(body).map_err(|why| unreadable(id, why))
+}
+
+fn unreadable(id: &ResourceId, why: impl ToString) -> Diagnostic {
+    Diagnostic::error(format!("Cannot read {}", named(id)), why.to_string())
 }

@@ -20,9 +20,8 @@ fn executor<'a, R: Rollout>(
     call: &Call<'a>,
     value: &'a Value,
 ) -> Result<Executor<'a>, Diagnostic> {
-    let (session, azure) = (call.session, call.azure.clone());
-    let service = rollout.service(Context { session, azure, value, is_shared: false });
-    let mut executor = Executor::new(service, session, fleet_of::<R>(value)?);
+    let service = rollout.service(Context { is_shared: false, ..Context::shared(call, value) });
+    let mut executor = Executor::new(service, call.session, fleet_of::<R>(value)?);
     executor.checks = blocks::signals(value);
     Ok(executor)
 }
@@ -61,7 +60,6 @@ pub async fn apply<R: Rollout>(
     contract.observe(&config, &snapshot);
     service.for_cleanup().name_approvers(&mut contract, &snapshot).await;
     let status = Status::new(&contract, &config, &snapshot);
-    exports::of_request(&mut value, &contract);
     status.export(&mut value);
     R::export(&mut value, &status);
     call.warnings.extend(R::remark(&status, &taken));

@@ -25,16 +25,14 @@ const START_TIME: Attribute<Text> = Attribute::new("start_time");
 const END_TIME: Attribute<Text> = Attribute::new("end_time");
 const LEAD_TIME: Attribute<Text> = Attribute::new("lead_time");
 
-const TIME: Parsed =
-    Parsed {
-        rule: "a time with its offset, such as `2027-11-22T00:00:00Z`",
-        clean: |text| {
-            time(text).map(|it| it.to_string()).ok_or_else(|| {
-        format!("{text:?} is not a date and a time with its offset, such as 2027-11-22T00:00:00Z \
-                 or 2027-11-22T00:00:00+01:00.")
-    })
-        },
-    };
+const TIME: Parsed = Parsed {
+    rule: "a time with its offset, such as `2027-11-22T00:00:00Z`",
+    clean: |text| {
+        let why = "is not a date and a time with its offset, such as 2027-11-22T00:00:00Z or \
+            2027-11-22T00:00:00+01:00.";
+        time(text).map(|it| it.to_string()).ok_or_else(|| format!("{text:?} {why}"))
+    },
+};
 
 fn time(text: &str) -> Option<Timestamp> {
     text.trim().parse().ok()

@@ -15,13 +15,13 @@ use crate::fleet::engine::{
     CheckStatus, Config, Contract, Failure, HealthCheck, Rest, Snapshot, Step, Task, next,
 };
 use crate::fleet::health_check::Reading;
+use crate::fleet::lists::some_of;
 use crate::fleet::rollout::DEFAULT_NAME;
 use crate::fleet::run::{Gates, Run};
 use crate::plugin::Value;
 use crate::provider::rollouts::blocks::progress::{self, FAILED_MEMBERS, PENDING_GATES};
 use crate::provider::rollouts::blocks::run_status::STATE;
 use crate::provider::schema::ids::NAME;
-use crate::provider::session::errors::some_of;
 
 /// Where a request stands.
 pub struct Status<'a> {
@@ -219,9 +219,10 @@ impl<'a> Status<'a> {
         }
     }
 
-    /// Sets all that a state says of progress.
+    /// Sets all that a state says of the request and its progress.
     pub fn export(&self, value: &mut Value) {
         let Self { contract, config, snapshot, .. } = *self;
+        of_request(value, contract);
         let names = |names: Vec<&String>| Value::list(names.into_iter().map(String::as_str));
         let tallies = contract.tallies(snapshot);
         let stages = stage_names(contract)

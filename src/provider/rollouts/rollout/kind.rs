@@ -25,6 +25,12 @@ pub struct Context<'a> {
     pub is_shared: bool,
 }
 
+impl<'a> Context<'a> {
+    pub fn shared(call: &Call<'a>, value: &'a Value) -> Self {
+        Self { session: call.session, azure: call.azure.clone(), value, is_shared: true }
+    }
+}
+
 #[async_trait]
 pub trait Rollout: Send + Sync + 'static {
     /// What messages call it. Its resource type and its ids are named from this too.

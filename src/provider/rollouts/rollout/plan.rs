@@ -242,10 +242,8 @@ fn show(
     plan.report.extend(findings.iter().filter_map(|it| words::finding(it, &status, is_pinned)));
     match step {
         Step::Fail(failure) => {
-            let Diagnostic { summary, detail, .. } = words::failure(failure, &status);
-            plan.report.push(
-                Diagnostic::warning(summary, detail).and("The apply fails while that lasts."),
-            );
+            let warning = words::failure(failure, &status).into_warning();
+            plan.report.push(warning.and("The apply fails while that lasts."));
         }
         Step::Done(rest) if !is_update || matches!(rest, Rest::Unproven(_)) => {
             plan.report.extend(words::standing(&status));

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::blocks;
-use super::exports::{self, Status};
+use super::exports::Status;
 use super::fields::CHANGES;
 use super::kind::{Context, Rollout};
 use super::private::{Import, Private};
@@ -30,9 +30,7 @@ pub async fn refresh<R: Rollout>(
         return Ok(prior.clone());
     }
     let (fleet, config) = (fleet_of::<R>(&prior.value)?, R::config(&prior.value));
-    let (session, azure) = (call.session, call.azure.clone());
-    let mut service =
-        rollout.service(Context { session, azure, value: &prior.value, is_shared: true });
+    let mut service = rollout.service(Context::shared(call, &prior.value));
     let rest = call.session.pending.members_at_rest(&call.azure.deadline).await;
     rest.map_err(failed_to("read", &fleet))?;
     let (mut contract, import) = contract_of(prior, &config, &mut *service).await?;
@@ -41,7 +39,7 @@ pub async fn refresh<R: Rollout>(
     // A fleet that cannot be read must not keep a pause or a destroy from stopping the run.
     let mut baseline = None;
     match service.read_fleet(Depth::CLUSTERS).await {
-        Err(error) => call.warnings.push(Diagnostic::warning(error.summary, error.detail)),
+        Err(error) => call.warnings.push(error.into_warning()),
         Ok(live) => {
             let as_planned =
                 service.read_fleet(Depth { as_planned: true, ..Depth::CLUSTERS }).await;
@@ -52,20 +50,12 @@ pub async fn refresh<R: Rollout>(
     contract.observe(&config, &snapshot);
     let probes = engine::probes(&contract, &config, &snapshot, Timestamp::now());
     if !probes.is_empty() {
-        measure(
-            &call.azure,
-            &fleet,
-            &blocks::signals(&prior.value),
-            &probes,
-            &contract,
-            &mut snapshot,
-        )
-        .await?;
+        let checks = blocks::signals(&prior.value);
+        measure(&call.azure, &fleet, &checks, &probes, &contract, &mut snapshot).await?;
         contract.observe(&config, &snapshot);
     }
     service.name_approvers(&mut contract, &snapshot).await;
     let mut value = prior.value.clone();
-    exports::of_request(&mut value, &contract);
     let status = Status::new(&contract, &config, &snapshot);
     status.export(&mut value);
     R::export(&mut value, &status);
@@ -74,16 +64,9 @@ pub async fn refresh<R: Rollout>(
         other => other.filter(|it| *it == Import::Partial),
     };
     let is_tainted = prior.private.is_tainted;
-    Ok(State {
-        value,
-        private: Private {
-            contract: Some(contract),
-            baseline,
-            import,
-            is_tainted,
-            ..Private::default()
-        },
-    })
+    let private =
+        Private { contract: Some(contract), baseline, import, is_tainted, ..Private::default() };
+    Ok(State { value, private })
 }
 
 /// The contract in a state, or the one that its older form comes to.

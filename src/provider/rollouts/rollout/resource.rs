@@ -131,21 +131,14 @@ impl<R: Rollout> ResourceType for Resource<R> {
         prior: &State<Private>,
         report: &mut Diagnostics,
     ) -> Result<(), Diagnostic> {
-        let is_replaced = prior.private.planned.is_some();
-        if !is_replaced
-            && prior
-                .private
-                .contract
-                .as_ref()
-                .and_then(|it| it.current_run())
-                .is_some_and(|it| it.is_moving)
-        {
+        let Private { contract, planned, .. } = &prior.private;
+        let run = contract.as_ref().and_then(|it| it.current_run());
+        let is_replaced = planned.is_some();
+        if !is_replaced && run.is_some_and(|it| it.is_moving) {
+            let summary = format!("Destroying the {} stops its run", R::NOUN);
             let detail =
                 "To forget it and let its run go on, use a removed block with destroy = false.";
-            report.push(Diagnostic::warning(
-                format!("Destroying the {} stops its run", R::NOUN),
-                detail,
-            ));
+            report.push(Diagnostic::warning(summary, detail));
         }
         Ok(())
     }
@@ -175,13 +168,8 @@ impl<R: Rollout> ResourceType for Resource<R> {
             Self::key(&prior.value).is_some_and(|id| self.created.lock().contains(&id));
         if !is_taken_over && successor.as_ref().is_none_or(|(_, ends_runs)| *ends_runs) {
             let mut none = Default::default();
-            apply::stop(
-                &self.rollout,
-                call,
-                &prior.value,
-                prior.private.contract.as_mut().unwrap_or(&mut none),
-            )
-            .await?;
+            let contract = prior.private.contract.as_mut().unwrap_or(&mut none);
+            apply::stop(&self.rollout, call, &prior.value, contract).await?;
         }
         if successor.is_some() && prior.private.contract.is_some() {
             self.remember(&prior);

@@ -11,17 +11,17 @@ use crate::fleet::engine::{
     Cause, Config, Contract, Failure, Finding, GateOutlook, Refusal, Rest, Snapshot, Step, Task,
 };
 use crate::fleet::keyword::Keyword;
+use crate::fleet::lists::{by_cause, listed, some_of};
 use crate::fleet::run::SkipKind;
-use crate::plugin::{Diagnostic, Path, Value};
+use crate::plugin::{Diagnostic, Value};
 use crate::provider::rollouts::blocks::arguments::SKIP;
 use crate::provider::rollouts::blocks::cluster_update::VERSION;
 use crate::provider::rollouts::blocks::progress::{STAGE, TYPE};
 use crate::provider::rollouts::words::failure::{
     Subject, UNBLOCK, did_you_mean, no_such_gate, why_failed,
 };
-use crate::provider::rollouts::words::{by_cause, listed, release};
+use crate::provider::rollouts::words::release;
 use crate::provider::schema::ids::NAME;
-use crate::provider::session::errors::some_of;
 
 /// A longer line of a diagnostic could be cut.
 const NAMES_A_LINE: usize = 50;
@@ -108,8 +108,7 @@ pub fn deferred(contract: &Contract, is_pinned: bool) -> Option<Diagnostic> {
 
 pub fn dropped(members: &BTreeMap<String, Cause>) -> Option<Diagnostic> {
     let unasked = by_cause(members.iter().filter(|(_, why)| **why != Cause::SkipBlock));
-    (!unasked.is_empty())
-        .then(|| Diagnostic::warning("Members are dropped from the upgrade", unasked))
+    Diagnostic::listing("Members are dropped from the upgrade", unasked)
 }
 
 pub fn finding(finding: &Finding, status: &Status<'_>, is_pinned: bool) -> Option<Diagnostic> {
@@ -164,8 +163,8 @@ pub fn finding(finding: &Finding, status: &Status<'_>, is_pinned: bool) -> Optio
             ),
         ),
         Finding::Postponed(why) => {
-            let Diagnostic { summary, detail, .. } = refusal(why, status.config, "");
-            (summary, format!("{detail}\n\nThe pause is applied all the same."))
+            let warning = refusal(why, status.config, "").into_warning();
+            return Some(warning.and("The pause is applied all the same."));
         }
         Finding::Strays(runs) => (
             "The apply stops runs that nothing asks for".to_owned(),
@@ -284,7 +283,7 @@ pub fn refusal(refusal: &Refusal, config: &Config, import_block: &str) -> Diagno
         ),
         Refusal::NoSuchGate(index, target, why) => {
             Diagnostic::error(format!("The run for {target} has no such gate"), no_such_gate(why))
-                .at(Path::to(APPROVE).index(*index).attribute(STAGE))
+                .at(APPROVE.then(*index, STAGE))
         }
         Refusal::NoGateToCheck(index, why) => Diagnostic::error(
             "The stages have no such approval gate for the health check",
@@ -294,14 +293,11 @@ pub fn refusal(refusal: &Refusal, config: &Config, import_block: &str) -> Diagno
             "A check opens a before_gate or an after_gate of type Approval. Add one, or correct \
              the check.",
         )
-        .at(Path::to(HEALTH_CHECK).index(*index).attribute(STAGE)),
+        .at(HEALTH_CHECK.then(*index, STAGE)),
         Refusal::NoSuchPart(index, target, skip, guess) => {
             let detail = format!("Correct the block, or remove it.{}", did_you_mean(guess));
-            Diagnostic::error(format!("The run for {target} has no {skip}"), detail).at(Path::to(
-                SKIP,
-            )
-            .index(*index)
-            .attribute(NAME))
+            Diagnostic::error(format!("The run for {target} has no {skip}"), detail)
+                .at(SKIP.then(*index, NAME))
         }
     }
 }

@@ -46,7 +46,7 @@ pub fn register(provider: &mut Provider<Session>) {
         "Stops an update run, and waits for the clusters in mid-upgrade to finish. It does nothing \
          to a run that is not under way.",
         Fields::new([arguments::run_field("The run to stop.")]),
-        |_| Config { task: Task::Stop, ..Config::default() },
+        |_| arguments::to_stop(),
     );
 }
 

@@ -4,12 +4,11 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use crate::arm::Error;
+use crate::fleet::lists::{listed, some_of};
 use crate::fleet::rollout::{self, EmptyGroup, Strategy};
 use crate::fleet::run::{Run, State};
 use crate::plugin::{Diagnostic, Diagnostics, Value};
-use crate::provider::rollouts::words::listed;
 use crate::provider::schema::ids;
-use crate::provider::session::errors::some_of;
 use crate::provider::session::roster::FleetReader;
 
 const AS_OF_NOW: &str = "This counts the members as they are now, without this plan's changes.";

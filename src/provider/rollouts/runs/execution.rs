@@ -7,6 +7,7 @@ use super::one_run::{OneRun, STOP_HOLDS, warning};
 use super::preview;
 use crate::arm::ResourceId;
 use crate::fleet::engine::{Config, Consent, Scope, Task};
+use crate::fleet::lists::some_of;
 use crate::fleet::run::{Run, Skip, State as RunState};
 use crate::plugin::{Diagnostic, Path, Value};
 use crate::provider::lifecycle::State;
@@ -18,7 +19,6 @@ use crate::provider::rollouts::words::failure::ASK_AGAIN;
 use crate::provider::schema::formats::AnyText;
 use crate::provider::schema::ids::{self, ID};
 use crate::provider::schema::{Attribute, Field, Fields, Flag, Object};
-use crate::provider::session::errors::some_of;
 
 const LAST_APPLY: Attribute<Object> = Attribute::new("last_apply");
 const STARTED: Attribute<Flag> = Attribute::new("started");

@@ -2,12 +2,13 @@
 
 use crate::arm::ResourceId;
 use crate::fleet::engine::{Config, Consent, Contract, Failure, Rest, Scope, Step, Task};
+use crate::fleet::lists::{listed, some_of};
 use crate::fleet::run::{Run, Standing, State};
 use crate::plugin::{Diagnostic, Diagnostics};
+use crate::provider::rollouts::blocks::arguments::to_stop;
 use crate::provider::rollouts::driver::{Depth, Executor, Outcome, Reader, Stages, UpdateRuns};
 use crate::provider::rollouts::words::failure::{IF_DELETED, Subject};
-use crate::provider::rollouts::words::listed;
-use crate::provider::session::errors::{failed_to, named, some_of};
+use crate::provider::session::errors::{failed_to, named};
 use crate::provider::session::{Azure, Session};
 
 pub const STOP_HOLDS: &str = "Someone stopped it, and resume_stopped is false. To go on, start it \
@@ -87,36 +88,28 @@ impl<'a> OneRun<'a> {
         mut scope: Scope,
         consent: &Consent,
     ) -> Result<(), Diagnostic> {
-        let name = self.id.name().to_lowercase();
         if matches!(config.task, Task::Start(_)) && *self.first.state() == State::Stopping {
             // The consent is for the state that the run comes to rest in.
-            self.drive(
-                &name,
-                &Config { task: Task::Stop, ..Config::default() },
-                Scope::default(),
-                consent,
-            )
-            .await?
-            .ok();
+            self.drive(&to_stop(), Scope::default(), consent).await?.ok();
             self.first = self.run().clone();
         }
         if consent.start && scope.members.is_none() {
             scope = scope.or(self.scope(false).await?);
         }
         let scope = scope.or(Scope::of_run(&self.first));
-        let outcome = self.drive(&name, config, scope, consent).await;
+        let outcome = self.drive(config, scope, consent).await;
         self.comment(config, outcome.as_ref().ok().and_then(|it| it.as_ref().ok()));
         outcome?.map(drop).map_err(|failure| self.error(&failure, config, consent))
     }
 
     async fn drive(
         &mut self,
-        name: &str,
         config: &Config,
         scope: Scope,
         consent: &Consent,
     ) -> Result<Outcome, Diagnostic> {
-        self.executor.run(&mut Contract::of_run(name, &self.first, scope, consent), config).await
+        let name = self.id.name().to_lowercase();
+        self.executor.run(&mut Contract::of_run(&name, &self.first, scope, consent), config).await
     }
 
     fn error(&self, failure: &Failure, config: &Config, consent: &Consent) -> Diagnostic {

@@ -6,12 +6,12 @@ use super::one_run::{OneRun, STOP_HOLDS, subject, warning};
 use super::{coverage, risks};
 use crate::arm::ResourceId;
 use crate::fleet::engine::{Config, Failure, Goal, Overlap, Scope, Task, WaitFor};
+use crate::fleet::lists::listed;
 use crate::fleet::run::{Skip, State};
 use crate::plugin::{Diagnostic, Diagnostics, Value};
 use crate::provider::rollouts::blocks::arguments::{self, RUN};
 use crate::provider::rollouts::driver::Reader;
 use crate::provider::rollouts::words::failure::{no_such_gate, overlap, why_failed};
-use crate::provider::rollouts::words::listed;
 use crate::provider::schema::ids;
 use crate::provider::session::Session;
 use crate::provider::session::roster::{FleetReader, WARNING_TIMEOUT};
@@ -92,17 +92,8 @@ pub async fn of_start(
                     && !Skip::sparing(name, &it.place).any(|it| skips.contains(&it))
             });
         });
-        let own = [id];
-        warnings.extend(
-            of_members(
-                session,
-                &fleet,
-                id.name(),
-                &own[..usize::from(run.state().needs_start())],
-                &scope,
-            )
-            .await,
-        );
+        let own = Vec::from_iter(run.state().needs_start().then_some(id));
+        warnings.extend(of_members(session, &fleet, id.name(), &own, &scope).await);
     }
     warnings
 }
@@ -139,8 +130,7 @@ async fn of_stale_strategy(one: &OneRun<'_>) -> Option<Diagnostic> {
     let gained: Vec<_> =
         strategy.gates_missing_from(copy.each_gate()).into_iter().map(|it| it.0).collect();
     if !gained.is_empty() {
-        let refusal = subject(&one.id, None).error(&Failure::LacksGates(gained));
-        return Some(Diagnostic::warning(refusal.summary, refusal.detail));
+        return Some(subject(&one.id, None).error(&Failure::LacksGates(gained)).into_warning());
     }
     let detail = "It keeps the stages that it was written with. To take up the strategy as it is, \
                   give the run a new name.";

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use crate::arm::ResourceId;
 use crate::fleet::cluster::readiness::{self, Code, Finding};
 use crate::fleet::engine::Assignment;
+use crate::fleet::lists::by_cause;
 use crate::fleet::run::ClusterUpdate;
 use crate::plugin::{Diagnostic, Diagnostics};
-use crate::provider::rollouts::words::by_cause;
 use crate::provider::schema::ids;
 use crate::provider::session::{Azure, Session};
 
@@ -33,16 +33,13 @@ pub async fn of_members(
         Code::Busy => false,
         _ => code.blocks(),
     };
-    let warn = |summary: String, counts: &dyn Fn(Code) -> bool| {
-        let lines = by_cause(
-            found.iter().filter(|(_, it)| counts(it.code)).map(|(name, it)| (*name, &it.message)),
-        );
-        (!lines.is_empty()).then(|| Diagnostic::warning(summary, lines))
+    let lines = |counts: &dyn Fn(Code) -> bool| {
+        by_cause(found.iter().filter(|it| counts(it.1.code)).map(|(name, it)| (*name, &it.message)))
     };
-    let failures = warn(format!("The update run {name:?} may fail on these members"), &dooms);
-    let channels = warn(format!("Clusters of {name:?} also upgrade themselves"), &|code| {
-        code == Code::AutoUpgradeChannel
-    });
+    let summary = format!("The update run {name:?} may fail on these members");
+    let failures = Diagnostic::listing(summary, lines(&dooms));
+    let summary = format!("Clusters of {name:?} also upgrade themselves");
+    let channels = Diagnostic::listing(summary, lines(&|code| code == Code::AutoUpgradeChannel));
     failures.into_iter().chain(channels).collect()
 }
 

@@ -10,12 +10,14 @@ use serde_json::Value as Json;
 use super::one_run::OneRun;
 use super::{coverage, preview, skips};
 use crate::arm::{Error, ResourceId};
-use crate::fleet::engine::{Config, Consent, Scope, Task};
+use crate::fleet::engine::{Consent, Scope};
+use crate::fleet::lists::some_of;
 use crate::fleet::run::{ClusterUpdate, Run, State};
 use crate::plugin::{Diagnostic, Path, Value};
 use crate::provider::lifecycle::{
     self, ArmState, ArmType, Condition, Definition, Deletion, Outcome, Parent, Put, ResourcePlan,
 };
+use crate::provider::rollouts::blocks::arguments::to_stop;
 use crate::provider::rollouts::blocks::cluster_update::{self, CLUSTER_UPDATE};
 use crate::provider::rollouts::blocks::run_status::{self, DELETED, STATE, is_deleted, state_in};
 use crate::provider::rollouts::blocks::scope::{self, SCOPE};
@@ -24,7 +26,7 @@ use crate::provider::rollouts::driver::{Depth, Reader, Stages};
 use crate::provider::rollouts::words::failure::ASK_AGAIN;
 use crate::provider::schema::formats::AnyText;
 use crate::provider::schema::{Field, Fields, ids};
-use crate::provider::session::errors::{named, some_of};
+use crate::provider::session::errors::named;
 use crate::provider::session::pending::{Origin, PlannedRun};
 use crate::provider::session::roster::{FleetReader, WARNING_TIMEOUT};
 
@@ -176,8 +178,7 @@ impl ArmType for UpdateRun {
             return Err(under_way(id, &state, " and apply that"));
         }
         // What a delete does to a cluster in mid-upgrade is unknown, so those finish first.
-        let stop = Config { task: Task::Stop, ..Config::default() };
-        match run.execute(&stop, Scope::default(), &Consent::default()).await {
+        match run.execute(&to_stop(), Scope::default(), &Consent::default()).await {
             // The service may have no way to stop a run in a state that we do not know.
             Err(_) if matches!(state, State::Other(_)) && azure.deadline.check().is_ok() => {}
             stopped => stopped?,

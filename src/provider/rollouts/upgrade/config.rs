@@ -1,16 +1,17 @@
 //! An upgrade's arguments, as the engine takes them.
 
-use super::fields::{CATCH_UP, CONTROL_PLANE_ONLY, IMAGES, ON_BLOCKED};
+use super::fields::{CATCH_UP, CONTROL_PLANE_ONLY, ON_BLOCKED};
 use crate::fleet::engine::Config;
 use crate::fleet::upgrade::Request;
 use crate::plugin::Value;
 use crate::provider::rollouts::blocks::arguments::{ALLOW_FAILED_MEMBERS, SKIP};
-use crate::provider::rollouts::blocks::cluster_update::VERSION;
+use crate::provider::rollouts::blocks::cluster_update::{IMAGE_SELECTION, VERSION};
 use crate::provider::rollouts::blocks::progress::TYPE;
 use crate::provider::rollouts::rollout::{blocks, fields};
 
 pub fn read(value: &Value) -> Config {
-    let (images, shared) = (TYPE.known(IMAGES.of(value)).map(str::trim), fields::config(value));
+    let (images, shared) =
+        (TYPE.known(IMAGE_SELECTION.of(value)).map(str::trim), fields::config(value));
     Config {
         request: request(value),
         image_selection: ["Latest", "Consistent"]

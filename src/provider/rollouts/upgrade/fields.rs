@@ -2,19 +2,18 @@
 
 use crate::plugin::Value;
 use crate::provider::rollouts::blocks::arguments;
-use crate::provider::rollouts::blocks::cluster_update::VERSION;
+use crate::provider::rollouts::blocks::cluster_update::{
+    IMAGE_SELECTION, VERSION, image_selection,
+};
 use crate::provider::rollouts::blocks::progress::{SKIPPED_MEMBERS, TYPE};
 use crate::provider::rollouts::blocks::stages;
 use crate::provider::rollouts::rollout::blocks;
 use crate::provider::rollouts::rollout::fields::{self, REVISION, REVISION_TEXT};
 use crate::provider::schema::formats::{AnyText, ArmId, KUBERNETES_VERSION, Name, OneOf};
 use crate::provider::schema::ids::{self, FLEET_ID, ID, NAME};
-use crate::provider::schema::{
-    Attribute, Block, BlockDiagnostics, Field, Fields, Flag, Text, Texts,
-};
+use crate::provider::schema::{Attribute, BlockDiagnostics, Field, Fields, Flag, Text, Texts};
 
 pub const CONTROL_PLANE_ONLY: Attribute<Flag> = Attribute::new("control_plane_only");
-pub const IMAGES: Attribute<Block> = Attribute::new("node_image_selection");
 pub const ON_BLOCKED: Attribute<Text> = Attribute::new("on_blocked");
 pub const CATCH_UP: Attribute<Flag> = Attribute::new("catch_up");
 pub const RUN_IDS: Attribute<Texts> = Attribute::new("update_run_ids");
@@ -71,23 +70,14 @@ pub fn all() -> Fields {
 
 /// The arguments that go into each run as they are.
 fn run_definition() -> [Field; 3] {
-    let kind = Field::text(
-        TYPE,
-        OneOf(&["Latest", "Consistent"]),
-        "The newest image in each cluster's region, or the newest that all regions have.",
-    );
     [
         stages::strategy_id(
             "The strategy whose stages the runs follow, in place of `stage` blocks. With neither, \
              they upgrade every member, one at a time.",
         ),
         stages::blocks(),
-        Field::block(
-            IMAGES,
-            "Which node images to use. Without this block the service chooses.",
-            [kind.arm("type").required()],
-        )
-        .arm("properties.managedClusterUpdate.nodeImageSelection"),
+        image_selection("Which node images to use.")
+            .arm("properties.managedClusterUpdate.nodeImageSelection"),
     ]
 }
 
@@ -115,9 +105,9 @@ fn check_request(config: &Value, report: &mut BlockDiagnostics) {
     if CONTROL_PLANE_ONLY.is_true(config) && VERSION.of(config).is_null() {
         report.refuse(CONTROL_PLANE_ONLY, format!("{CONTROL_PLANE_ONLY} needs a {VERSION}."));
     }
-    if CONTROL_PLANE_ONLY.is_true(config) && IMAGES.of(config).is_set() {
+    if CONTROL_PLANE_ONLY.is_true(config) && IMAGE_SELECTION.of(config).is_set() {
         report.refuse(
-            IMAGES.then(TYPE),
+            IMAGE_SELECTION.then(TYPE),
             format!("With {CONTROL_PLANE_ONLY}, no node gets an image. Remove this block."),
         );
     }

@@ -2,7 +2,7 @@
 
 use super::fields::{self, CONTROL_PLANE_ONLY};
 use crate::arm::{Collection, ResourceId};
-use crate::fleet::engine::{self, Config, Contract};
+use crate::fleet::engine::Config;
 use crate::fleet::rollout::Strategy;
 use crate::fleet::upgrade::RunName;
 use crate::plugin::Diagnostic;
@@ -11,8 +11,7 @@ use crate::provider::rollouts::blocks::cluster_update::VERSION;
 use crate::provider::rollouts::blocks::stages::STRATEGY_ID;
 use crate::provider::rollouts::driver::{Reader, Stages, UpdateRuns, read_run};
 use crate::provider::rollouts::rollout::fields::REVISION;
-use crate::provider::rollouts::rollout::private::{Import, Private};
-use crate::provider::rollouts::rollout::refresh::read_all;
+use crate::provider::rollouts::rollout::{Imported, Private};
 use crate::provider::schema::formats::ArmId;
 use crate::provider::schema::ids::{self, FLEET_ID, ID, NAME};
 use crate::provider::session::Azure;
@@ -26,16 +25,9 @@ pub async fn import(call: &Call<'_>, id: &str) -> Result<State<Private>, Diagnos
             .and(why)
     })?;
     let (fleet, name) = (id.root(), id.name().to_lowercase());
-    let (session, azure) = (call.session, call.azure.clone());
-    let reader = Reader {
-        session,
-        azure,
-        fleet: Some(fleet.clone()),
-        stages: Stages::Inline(None),
-        is_shared: true,
-    };
+    let (session, azure, stages) = (call.session, call.azure.clone(), Stages::Inline(None));
+    let reader = Reader { session, azure, fleet: Some(fleet.clone()), stages, is_shared: true };
     let config = Config { name: name.clone(), ..Config::default() };
-    let snapshot = read_all(&mut UpdateRuns::new(reader), &Contract::default(), &config).await?;
     let absent = || {
         let detail = format!(
             "No run in {fleet} was started by an upgrade named {name:?}. Declare the resource, \
@@ -43,10 +35,10 @@ pub async fn import(call: &Call<'_>, id: &str) -> Result<State<Private>, Diagnos
         );
         Diagnostic::error("No such upgrade", detail)
     };
-    let contract = engine::import(&config, &snapshot).ok_or_else(absent)?;
-    let (request, last) =
-        contract.request.as_ref().zip(contract.runs().last()).ok_or_else(absent)?;
-    let run_id = fleet.child(ids::collection(ids::UPDATE_RUN), &last.name);
+    let imported =
+        Imported::read(&mut UpdateRuns::new(reader), &config).await?.ok_or_else(absent)?;
+    let Imported { request, last_run, .. } = &imported;
+    let run_id = fleet.child(ids::collection(ids::UPDATE_RUN), last_run);
     let (run, whole) = read_run(&call.azure, &run_id).await?.ok_or_else(absent)?;
 
     let mut value = call.fields.read(&whole.body);
@@ -60,14 +52,9 @@ pub async fn import(call: &Call<'_>, id: &str) -> Result<State<Private>, Diagnos
     VERSION.set(&mut value, request.version.map(String::from));
     REVISION.set(&mut value, request.revision.clone());
     CONTROL_PLANE_ONLY.set(&mut value, request.control_plane_only);
-    let is_spelled = RunName::parse(&name, &last.name)
+    let is_spelled = RunName::parse(&name, last_run)
         .is_some_and(|it| it.has_request_of(&RunName::new(&name, request, None, 0)));
-    let import = Some(if is_spelled && contract.current().is_none() {
-        Import::Whole
-    } else {
-        Import::Partial
-    });
-    Ok(State { value, private: Private { contract: Some(contract), import, ..Private::default() } })
+    Ok(imported.into_state(value, is_spelled))
 }
 
 /// The id of the fleet's only strategy with these stages. A run has a copy of them, and no id.

@@ -5,15 +5,14 @@ use std::collections::BTreeMap;
 use crate::arm::{Collection, ResourceId};
 use crate::fleet::cluster::Route;
 use crate::fleet::engine::{Contract, Fleet, MemberCluster, Snapshot};
+use crate::fleet::lists::{by_cause, listed, some_of};
 use crate::fleet::preflight::{Candidate, Capacity};
 use crate::fleet::rollout;
 use crate::fleet::upgrade::{Need, Request};
 use crate::plugin::{Diagnostic, Diagnostics};
-use crate::provider::rollouts::words::{by_cause, listed};
 use crate::provider::schema::{Api, ids};
 use crate::provider::session::Azure;
 use crate::provider::session::clusters::read_capacity;
-use crate::provider::session::errors::some_of;
 
 #[derive(Default)]
 pub struct Preflight {
@@ -79,20 +78,16 @@ impl Preflight {
         let cautions = candidates.iter().flat_map(|(name, it)| {
             self.cautions(*it, &fleet.clusters[*name]).into_iter().flatten().map(|why| (*name, why))
         });
-        let cautions = Some(by_cause(cautions)).filter(|it| !it.is_empty());
-        let cautions = cautions
-            .map(|it| Diagnostic::warning("Some clusters need a look before the upgrade", it));
+        let cautions =
+            Diagnostic::listing("Some clusters need a look before the upgrade", by_cause(cautions));
 
-        let shortfalls = self
-            .capacity
-            .shortfalls(&rollout::plan(&fleet.members, &contract.strategy.stages), &candidates);
+        let stages = rollout::plan(&fleet.members, &contract.strategy.stages);
+        let shortfalls = self.capacity.shortfalls(&stages, &candidates);
         let lines = listed(shortfalls.iter().map(|it| format!("{it} ({})", some_of(&it.members))));
-        let shortfalls = (!shortfalls.is_empty()).then(|| {
-            Diagnostic::warning("A stage may lack room for its surge nodes", lines).and(
-                "Each sum adds up all the node pools of the heaviest clusters. Make room, or \
-                 lower max_concurrency or the pools' max surge.",
-            )
-        });
+        let advice = "Each sum adds up all the node pools of the heaviest clusters. Make room, or \
+            lower max_concurrency or the pools' max surge.";
+        let shortfalls = Diagnostic::listing("A stage may lack room for its surge nodes", lines)
+            .map(|it| it.and(advice));
         cautions.into_iter().chain(shortfalls).chain(self.warnings).collect()
     }
 

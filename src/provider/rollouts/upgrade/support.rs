@@ -3,8 +3,8 @@
 use crate::fleet::Version;
 use crate::fleet::cluster::Support;
 use crate::fleet::engine::Fleet;
+use crate::fleet::lists::by_cause;
 use crate::plugin::Diagnostic;
-use crate::provider::rollouts::words::by_cause;
 use crate::provider::schema::ids;
 use crate::provider::session::clusters::{Record, Supports};
 use crate::provider::session::{Azure, Session};
@@ -40,7 +40,6 @@ pub async fn warning(
         };
         Some((*name, cause))
     });
-    let lines = Some(by_cause(causes)).filter(|it| !it.is_empty())?;
     let advice = "AKS's API gives no dates. They are in its Kubernetes release calendar.";
-    Some(Diagnostic::warning("Support for some versions is ending", lines).and(advice))
+    Some(Diagnostic::listing("Support for some versions is ending", by_cause(causes))?.and(advice))
 }

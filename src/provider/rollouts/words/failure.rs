@@ -1,15 +1,14 @@
 //! Why a run cannot go on, and what to do about it.
 
-use super::lists::{by_cause, listed};
 use super::release;
 use crate::fleet::engine::{Difference, Failure, Obstacle, Overlap};
+use crate::fleet::lists::{by_cause, listed, some_of};
 use crate::fleet::run::{NoSuchGate, Run, State};
 use crate::fleet::spelling::quoted;
-use crate::plugin::{Diagnostic, Path};
+use crate::plugin::Diagnostic;
 use crate::provider::rollouts::blocks::arguments::{self, SKIP};
 use crate::provider::rollouts::blocks::scope;
 use crate::provider::schema::ids::NAME;
-use crate::provider::session::errors::some_of;
 
 pub const ASK_AGAIN: &str = "To ask for that upgrade again, give the run a new name.";
 
@@ -32,9 +31,7 @@ impl Subject<'_> {
         let (predicate, detail) = self.describe(failure);
         let error = Diagnostic::error(format!("{} {predicate}", self.name), detail);
         match failure {
-            Failure::NoSuchPart(index, ..) => {
-                error.at(Path::to(SKIP).index(*index).attribute(NAME))
-            }
+            Failure::NoSuchPart(index, ..) => error.at(SKIP.then(*index, NAME)),
             _ => error,
         }
     }

@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::lists::{by_cause, listed};
 use crate::fleet::engine::{Snapshot, Unfit};
+use crate::fleet::lists::{by_cause, listed, some_of};
 use crate::fleet::release::Deal;
 use crate::fleet::spelling::quoted;
 use crate::plugin::Diagnostic;
-use crate::provider::session::errors::some_of;
 
 pub const BLIND: &str = "This plan cannot say which clusters it reaches: members of the fleet \
     change in it, the placement's picks or stages are not known yet, or this is the first apply \

@@ -9,10 +9,11 @@ use serde_json::Value as Json;
 
 use super::READS_AT_ONCE;
 use crate::arm::{Collection, Error, ResourceId};
+use crate::fleet::lists::some_of;
 use crate::fleet::preflight::{Candidate, Capacity};
 use crate::plugin::Diagnostic;
 use crate::provider::session::Azure;
-use crate::provider::session::errors::{cannot, some_of};
+use crate::provider::session::errors::cannot;
 
 /// A list that is slower than this is done without, since preflight only saves a failed upgrade.
 const TIME_LIMIT: Duration = Duration::from_secs(60);

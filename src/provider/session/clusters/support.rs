@@ -3,10 +3,10 @@
 use super::{ClusterReader, Record, Regions};
 use crate::fleet::Version;
 use crate::fleet::cluster::{Region, Support};
+use crate::fleet::lists::some_of;
 use crate::plugin::{Diagnostic, Diagnostics};
 use crate::provider::schema::ids;
 use crate::provider::session::Azure;
-use crate::provider::session::errors::some_of;
 
 pub struct Supports(Regions);
 

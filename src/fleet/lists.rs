@@ -1,9 +1,20 @@
 //! Lists in messages.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
-use crate::fleet::spelling::start_of;
-use crate::provider::session::errors::some_of;
+use super::spelling::start_of;
+
+/// Names joined by commas. A fleet can have a thousand, so a long list is cut short.
+pub fn some_of<T: Display>(names: impl IntoIterator<Item = T>) -> String {
+    const MOST: usize = 50;
+    let mut names = names.into_iter();
+    let shown: Vec<_> = names.by_ref().take(MOST).map(|name| name.to_string()).collect();
+    match names.count() {
+        0 => shown.join(", "),
+        more => format!("{}, and {more} more", shown.join(", ")),
+    }
+}
 
 /// One item a line, indented so that the CLI does not wrap them. A long list is cut short.
 pub fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
