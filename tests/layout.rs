@@ -16,6 +16,7 @@ const PROVIDER: &[&str] = &[
     "clusters",
     "health",
     "members",
+    "driver",
     "rollouts",
     "placement",
 ];
@@ -94,8 +95,8 @@ fn imports_go_one_way() {
 }
 
 #[test]
-fn no_files_of_the_rollouts_or_of_arm_import_each_other_in_a_circle() {
-    ["provider/rollouts", "arm"].into_iter().for_each(assert_no_circle);
+fn no_files_of_the_driver_the_rollouts_or_of_arm_import_each_other_in_a_circle() {
+    ["provider/driver", "provider/rollouts", "arm"].into_iter().for_each(assert_no_circle);
 }
 
 fn assert_no_circle(folder: &str) {

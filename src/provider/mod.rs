@@ -1,6 +1,7 @@
 //! Joins the plugin protocol, ARM, the hub and the fleet's rules into the types that users write.
 
 mod clusters;
+mod driver;
 mod fleets;
 mod health;
 mod lifecycle;
@@ -21,6 +22,7 @@ pub fn provider() -> Provider<Session> {
     clusters::register(&mut provider);
     health::register(&mut provider);
     members::register(&mut provider);
+    driver::register(&mut provider);
     rollouts::register(&mut provider);
     placement::register(&mut provider);
     provider

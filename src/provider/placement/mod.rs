@@ -23,7 +23,7 @@ mod workload;
 
 use std::sync::Arc;
 
-use super::rollouts::rollout;
+use super::driver::rollout;
 use super::{Session, lifecycle};
 use crate::plugin::Provider;
 

@@ -11,7 +11,7 @@ use crate::fleet::placement::{Departures, Placement, Selection, departures, sele
 use crate::plugin::{Diagnostic, Path, Value};
 use crate::provider::lifecycle::ResourcePlan;
 use crate::provider::schema::ids;
-use crate::provider::session::errors::{self};
+use crate::provider::session::errors;
 use crate::provider::session::roster::FleetReader;
 
 const UNCHECKED: &str = "The placement could not be fully checked";

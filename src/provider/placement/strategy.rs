@@ -16,10 +16,10 @@ use crate::hub::Object;
 use crate::hub::placements::Scoped;
 use crate::hub::runs::STRATEGIES;
 use crate::plugin::{Diagnostic, Failure, Value};
+use crate::provider::driver::words::release::misdealt;
 use crate::provider::lifecycle::{
     Call, HubObject, HubType, ResourcePlan, ResourceType, State, warn_of_new_fleet_without_hub,
 };
-use crate::provider::rollouts::words::release::misdealt;
 use crate::provider::schema::formats::{
     COUNT_OR_PERCENTAGE, Format, LABEL_KEY, OneOf, Parsed, Pattern, refusal,
 };

@@ -3,10 +3,10 @@
 use async_trait::async_trait;
 
 use super::blocks::arguments::RUN;
-use super::blocks::progress::{self, DISPLAY_NAME, GROUP, STAGE, TIMING};
-use super::blocks::run_status::STATE;
 use crate::arm::Collection;
 use crate::plugin::{DataSource, Diagnostic, Diagnostics, Path, Value};
+use crate::provider::driver::blocks::gate::{self, DISPLAY_NAME, GROUP, STAGE, TIMING};
+use crate::provider::driver::common::STATE;
 use crate::provider::schema::formats::{ArmId, OneOf};
 use crate::provider::schema::ids::{self, FLEET_ID, NAME};
 use crate::provider::schema::{
@@ -39,7 +39,7 @@ impl Gates {
 }
 
 fn gate() -> Fields {
-    Fields::new(progress::gate_fields()).and([
+    Fields::new(gate::outputs()).and([
         Field::output(NAME, "The name that the service gave it.").arm("name"),
         Field::output(STATE, "`Pending`, `Completed` or `Skipped`.").arm("properties.state"),
         Field::output(RUN, "Its run.").arm("properties.target.id"),

@@ -1,19 +1,16 @@
 //! Upgrades: strategies, runs, their gates, and the profiles that make runs.
-//!
-//! Releases use the driver, and the resource that `rollout/` has for them and for upgrades.
 
 mod auto_upgrade_profile;
-pub mod blocks;
-pub mod driver;
+mod blocks;
 mod gates;
 mod generate_update_run;
-pub mod rollout;
 mod rollout_plan;
 mod runs;
+mod service;
 mod update_strategy;
 mod upgrade;
-pub mod words;
 
+use super::driver::rollout;
 use super::{Session, lifecycle};
 use crate::plugin::Provider;
 
@@ -26,5 +23,4 @@ pub fn register(provider: &mut Provider<Session>) {
     provider.functions.add("rollout_plan", Box::new(rollout_plan::RolloutPlan));
     runs::register(provider);
     rollout::serve(provider, upgrade::Upgrade);
-    provider.functions.add("upgrade_report", Box::new(rollout::UpgradeReport));
 }

@@ -173,6 +173,13 @@ impl Attribute<Blocks> {
         Path::to(self).index(index).join(&inner.into())
     }
 
+    /// A model of each block that is known well enough for `read`, which is also given its index.
+    #[track_caller]
+    pub fn known<M>(self, object: &Value, read: impl Fn(usize, &Value) -> Option<M>) -> Vec<M> {
+        let blocks = self.value(object).items().iter().enumerate();
+        blocks.filter_map(|(index, block)| read(index, block)).collect()
+    }
+
     /// A model of every block. `None` if the list is unknown, or `read` gives none for a block.
     #[track_caller]
     pub fn read<'a, M>(

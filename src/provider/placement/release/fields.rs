@@ -3,14 +3,16 @@
 use crate::fleet::engine::{Config, RUNS_KEPT, Task};
 use crate::fleet::upgrade::Request;
 use crate::plugin::Value;
+use crate::provider::driver::blocks::gate::{STAGE, TIMING};
+use crate::provider::driver::blocks::health_check::HEALTH_CHECK;
+use crate::provider::driver::blocks::{approve, freeze, target};
+use crate::provider::driver::common::{PLACEMENT_ID, ROLL_BACK_TO};
+use crate::provider::driver::rollout::fields::{self, REVISION, REVISION_TEXT};
+use crate::provider::health::signals;
 use crate::provider::lifecycle::{Address, HubId};
 use crate::provider::placement::strategy::{PlacementStrategy, STAGE_NAME};
 use crate::provider::placement::workload::Workload;
-use crate::provider::rollouts::rollout::blocks;
-use crate::provider::rollouts::rollout::fields::{
-    self, PLACEMENT_ID, REVISION, REVISION_TEXT, ROLL_BACK_TO,
-};
-use crate::provider::schema::formats::{AnyText, Name};
+use crate::provider::schema::formats::{AnyText, Name, OneOf};
 use crate::provider::schema::ids::{ID, NAME};
 use crate::provider::schema::{Attribute, BlockDiagnostics, Field, Fields, Text, TextMap};
 
@@ -64,7 +66,7 @@ pub fn all() -> Fields {
             "How many times later applies make a further run when the hub has failed one. After \
              that each apply fails, until `paused`, `triggers` or a new `revision` answers.",
         ))
-        .and(blocks::of_release(STAGE_NAME))
+        .and(blocks())
         .and([id.stable()])
         .and(fields::exports(
             "What the last request set out to do to each member, such as `v42, stage prod` or \
@@ -73,6 +75,19 @@ pub fn all() -> Fields {
         ))
         .and([history.computed()])
         .rule(check_scope)
+}
+
+fn blocks() -> [Field; 3] {
+    let place = [
+        Field::text(STAGE, STAGE_NAME, "The stage that has the gate.").required(),
+        Field::text(TIMING, OneOf(&["Before", "After"]), "Its side of the stage.").required(),
+    ];
+    let target = target::fields("The `revision` that it counts for, or that of `roll_back_to`.");
+    let about = "Opens one gate, in every release and rollback, once the clusters that have the \
+        release have stayed healthy. Several on one gate must all pass.";
+    let check = signals::fields("counted from when the last cluster before the gate was available");
+    let check = Field::blocks(HEALTH_CHECK, about, check.led_by(place.clone()));
+    [approve::with(target.and(place)), check, freeze::block()]
 }
 
 fn check_scope(release: &Value, report: &mut BlockDiagnostics) {

@@ -4,11 +4,12 @@ use super::Release;
 use super::fields::STRATEGY_ID;
 use crate::fleet::engine::{Config, Task};
 use crate::plugin::Diagnostic;
+use crate::provider::driver::common::{PLACEMENT_ID, ROLL_BACK_TO};
+use crate::provider::driver::rollout::fields::REVISION;
+use crate::provider::driver::rollout::{Context, Imported, Private};
 use crate::provider::lifecycle::{Address, Call, State};
 use crate::provider::placement::strategy::PlacementStrategy;
 use crate::provider::placement::workload::Workload;
-use crate::provider::rollouts::rollout::fields::{PLACEMENT_ID, REVISION, ROLL_BACK_TO};
-use crate::provider::rollouts::rollout::{Context, Imported, Private};
 use crate::provider::schema::ids::{ID, NAME};
 
 pub async fn import(

@@ -20,11 +20,11 @@ use crate::arm::ResourceId;
 use crate::fleet::engine::{self, Config, Contract, Snapshot, Step};
 use crate::fleet::spelling::quoted;
 use crate::plugin::{Diagnostic, Value};
+use crate::provider::driver::common::{PLACEMENT_ID, ROLL_BACK_TO};
+use crate::provider::driver::rollout::fields::REVISION;
+use crate::provider::driver::rollout::{Context, Plan, Private, Rollout};
+use crate::provider::driver::{Service, Status};
 use crate::provider::lifecycle::{Address, Call, State};
-use crate::provider::rollouts::driver::Service;
-use crate::provider::rollouts::rollout::exports::Status;
-use crate::provider::rollouts::rollout::fields::{PLACEMENT_ID, REVISION, ROLL_BACK_TO};
-use crate::provider::rollouts::rollout::{Context, Plan, Private, Rollout};
 use crate::provider::schema::{Attribute, Fields, Text};
 
 pub struct Release(pub Arc<Siblings>);

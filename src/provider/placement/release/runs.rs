@@ -9,9 +9,9 @@ use crate::hub::placements::Scoped;
 use crate::hub::runs::{HubRun, RUNS};
 use crate::hub::{Api, Hub, Object};
 use crate::plugin::Diagnostic;
+use crate::provider::driver::{Depth, Sent, Service};
 use crate::provider::lifecycle::Address;
 use crate::provider::placement::siblings::Siblings;
-use crate::provider::rollouts::driver::{Depth, Sent, Service};
 use crate::provider::session::hub::{
     NoAccess, connect, fresh_runs, recent_objects, recent_runs, within,
 };

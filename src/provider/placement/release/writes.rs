@@ -10,8 +10,8 @@ use crate::fleet::run::Run;
 use crate::hub::runs::{HubRun, RUNS};
 use crate::hub::{Api, HubError};
 use crate::plugin::Diagnostic;
+use crate::provider::driver::{Refusal, Sent};
 use crate::provider::lifecycle::Address;
-use crate::provider::rollouts::driver::{Refusal, Sent};
 use crate::provider::session::hub::{NoAccess, within};
 
 /// Between two attempts at a run that has today's objects.

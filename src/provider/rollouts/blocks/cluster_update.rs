@@ -4,15 +4,15 @@ use serde_json::json;
 
 use crate::fleet::run::ClusterUpdate;
 use crate::plugin::{Path, Value};
+use crate::provider::driver::common::VERSION;
 use crate::provider::schema::formats::{KUBERNETES_VERSION, OneOf, Parsed};
 use crate::provider::schema::{
     Api, Attribute, Block, BlockDiagnostics, Codec, Field, Fields, Text, Texts,
 };
 
 pub const CLUSTER_UPDATE: Attribute<Block> = Attribute::new("managed_cluster_update");
-pub const VERSION: Attribute<Text> = Attribute::new("kubernetes_version");
 pub const IMAGE_SELECTION: Attribute<Block> = Attribute::new("node_image_selection");
-const TYPE: Attribute<Text> = Attribute::new("type");
+pub const TYPE: Attribute<Text> = Attribute::new("type");
 const CUSTOM_IMAGES: Attribute<Texts> = Attribute::new("custom_node_image_versions");
 
 /// ARM wraps each image version in an object.

@@ -2,11 +2,10 @@
 
 use crate::fleet::run::State;
 use crate::plugin::Value;
+use crate::provider::driver::common::STATE;
 use crate::provider::lifecycle;
 use crate::provider::schema::formats::ArmId;
-use crate::provider::schema::{Attribute, Field, Fields, Text, ids};
-
-pub const STATE: Attribute<Text> = Attribute::new("state");
+use crate::provider::schema::{Field, Fields, ids};
 
 pub const STATES: &str = "`NotStarted`, `Running`, `Pending`, `Stopping`, `Stopped`, `Skipped`, \
                           `Failed` or `Completed`.";

@@ -3,8 +3,9 @@
 //! The apply of a new resource learns nothing from its plan, except that the CLI refuses it if a
 //! known value has changed. So the scope is a planned value, and that keeps an apply inside it.
 
-use crate::fleet::engine::{Assignment, Scope};
+use crate::fleet::engine::Scope;
 use crate::plugin::Value;
+use crate::provider::driver::common::{GUARANTEE, assignment};
 use crate::provider::schema::formats::AnyText;
 use crate::provider::schema::{Attribute, Field, Object, Text, TextMap, Texts};
 
@@ -12,9 +13,6 @@ pub const SCOPE: Attribute<Object> = Attribute::new("scope");
 pub const UPGRADE: Attribute<Text> = Attribute::new("upgrade");
 const STAGES: Attribute<Texts> = Attribute::new("stages");
 const MEMBERS: Attribute<TextMap> = Attribute::new("members");
-
-pub const GUARANTEE: &str = "If it is no longer true when a saved plan is applied, the CLI \
-                             refuses that plan as inconsistent, and says what has moved.";
 
 pub fn field() -> Field {
     let fields = [
@@ -31,16 +29,12 @@ pub fn upgrade_field() -> Field {
 }
 
 pub fn to_value(Scope { update, strategy, members }: &Scope) -> Value {
-    let members =
-        members.as_ref().map(|all| Value::object(all.iter().map(|(k, v)| (k, line(v).into()))));
+    let members = members
+        .as_ref()
+        .map(|all| Value::object(all.iter().map(|(k, v)| (k, assignment(v).into()))));
     Value::object([
         UPGRADE.is(update.as_ref().map_or(Value::Unknown, |it| it.to_string().into())),
         STAGES.is(strategy.as_ref().map_or(Value::Unknown, |it| Value::list(it.outline()))),
         MEMBERS.is(members.unwrap_or(Value::Unknown)),
     ])
-}
-
-pub fn line(Assignment { cluster, place }: &Assignment) -> String {
-    let group = place.group.as_ref().map(|group| format!("/{group}")).unwrap_or_default();
-    format!("{}{group}: {}", place.stage, cluster.name())
 }

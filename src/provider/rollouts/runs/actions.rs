@@ -6,14 +6,16 @@ use super::one_run::{OneRun, warning};
 use super::preview;
 use crate::fleet::engine::{Config, Consent, Task};
 use crate::plugin::{Action, Diagnostic, Diagnostics, Progress, Provider, Value};
+use crate::provider::driver::blocks::skip;
+use crate::provider::driver::common::DAY;
+use crate::provider::driver::words::failure::ASK_AGAIN;
 use crate::provider::rollouts::blocks::arguments::{self, RUN};
-use crate::provider::rollouts::words::failure::ASK_AGAIN;
 use crate::provider::schema::{Declared, Fields, Timeout, ids};
 use crate::provider::session::Session;
 use crate::provider::session::errors::named;
 use crate::provider::session::pending::Origin;
 
-const INVOKE: Timeout = Timeout::new("invoke", arguments::DAY);
+const INVOKE: Timeout = Timeout::new("invoke", DAY);
 
 pub fn register(provider: &mut Provider<Session>) {
     let mut add = |name: &str, description, fields: Fields, config| {
@@ -31,8 +33,8 @@ pub fn register(provider: &mut Provider<Session>) {
         "aksfleet_skip_update_run",
         "Skips members, groups, stages or waits of an update run. It neither starts the run nor \
          waits for it.",
-        Fields::new([arguments::run_field("The run."), arguments::skip_blocks().required()]),
-        |value| Config { task: Task::Skip, skips: arguments::skips(value), ..Config::default() },
+        Fields::new([arguments::run_field("The run."), skip::of_run().required()]),
+        |value| Config { task: Task::Skip, skips: skip::read(value), ..Config::default() },
     );
     add(
         "aksfleet_start_update_run",

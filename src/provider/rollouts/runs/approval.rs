@@ -9,10 +9,12 @@ use crate::arm::ResourceId;
 use crate::fleet::engine::{Consent, Scope};
 use crate::fleet::run::{Gate, Run};
 use crate::plugin::{Diagnostic, Value};
+use crate::provider::driver::blocks::gate;
+use crate::provider::driver::common::GUARANTEE;
 use crate::provider::lifecycle::State;
 use crate::provider::rollouts::blocks::arguments::{self, RUN};
-use crate::provider::rollouts::blocks::scope::{self, GUARANTEE, SCOPE, UPGRADE};
-use crate::provider::rollouts::driver::read_run;
+use crate::provider::rollouts::blocks::scope::{self, SCOPE, UPGRADE};
+use crate::provider::rollouts::service::read_run;
 use crate::provider::schema::ids::{self, ID};
 use crate::provider::schema::{Attribute, Field, Fields, Text};
 use crate::provider::session::roster::WARNING_TIMEOUT;
@@ -45,7 +47,7 @@ impl Follower for Approval {
     }
 
     fn address(&self, value: &Value) -> Option<String> {
-        arguments::gate_address(value).map(|it| it.to_string())
+        gate::address(value).map(|it| it.to_string())
     }
 
     fn has_acted(&self, _: &Value) -> bool {
@@ -110,7 +112,7 @@ impl Follower for Approval {
 }
 
 fn passed_gate<'a>(approval: &Value, run: &'a Run) -> Option<&'a Gate> {
-    run.gates().get(&arguments::gate_address(approval)?).filter(|gate| gate.state.has_ended())
+    run.gates().get(&gate::address(approval)?).filter(|gate| gate.state.has_ended())
 }
 
 fn spent() -> Diagnostic {
@@ -137,7 +139,6 @@ async fn seen_by(plan: &Plan<'_>) -> Option<(Value, Value)> {
         // A start gives it a time, and a resume may give it another.
         STARTED_AT.set(&mut scope, Value::Unknown);
     }
-    let gate_id =
-        arguments::gate_address(plan.config).and_then(|it| run.gates().get(&it)?.id.clone());
+    let gate_id = gate::address(plan.config).and_then(|it| run.gates().get(&it)?.id.clone());
     Some((gate_id.map_or(Value::Unknown, Value::from), scope))
 }

@@ -10,12 +10,14 @@ use crate::fleet::engine::{Config, Consent, Scope, Task};
 use crate::fleet::lists::some_of;
 use crate::fleet::run::{Run, Skip, State as RunState};
 use crate::plugin::{Diagnostic, Path, Value};
+use crate::provider::driver::blocks::skip::{self, SKIP};
+use crate::provider::driver::common::{FAILED_MEMBERS, GUARANTEE, TRIGGERS};
+use crate::provider::driver::words::failure::ASK_AGAIN;
 use crate::provider::lifecycle::State;
-use crate::provider::rollouts::blocks::arguments::{self, RESUME_STOPPED, RUN, SKIP, TRIGGERS};
-use crate::provider::rollouts::blocks::progress::{FAILED_MEMBERS, SKIPPED_MEMBERS};
+use crate::provider::rollouts::blocks::arguments::{self, RESUME_STOPPED, RUN};
+use crate::provider::rollouts::blocks::progress::SKIPPED_MEMBERS;
 use crate::provider::rollouts::blocks::run_status::state_in;
-use crate::provider::rollouts::blocks::scope::{self, GUARANTEE, SCOPE};
-use crate::provider::rollouts::words::failure::ASK_AGAIN;
+use crate::provider::rollouts::blocks::scope::{self, SCOPE};
 use crate::provider::schema::formats::AnyText;
 use crate::provider::schema::ids::{self, ID};
 use crate::provider::schema::{Attribute, Field, Fields, Flag, Object};
@@ -226,7 +228,7 @@ fn last_apply(consent: &Consent, yes: Value) -> Value {
 }
 
 fn skips_in(execution: &Value) -> Vec<Skip> {
-    arguments::skips(execution).into_iter().map(|block| block.item).collect()
+    skip::read(execution).into_iter().map(|block| block.item).collect()
 }
 
 fn about_skips(

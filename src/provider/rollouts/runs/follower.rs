@@ -16,12 +16,14 @@ use crate::fleet::engine::{Consent, Scope};
 use crate::fleet::json::is_default;
 use crate::fleet::run::{Run, Skip, State as RunState};
 use crate::plugin::{Diagnostic, Failure, Value};
+use crate::provider::driver::blocks::gate::PENDING_GATES;
+use crate::provider::driver::common::{STATE, TIMEOUTS};
 use crate::provider::lifecycle::{Call, ResourcePlan, ResourceType, State};
 use crate::provider::rollouts::blocks::arguments::{self, RUN};
-use crate::provider::rollouts::blocks::progress::{self, PENDING_GATES};
-use crate::provider::rollouts::blocks::run_status::{DELETED, STATE, is_deleted};
+use crate::provider::rollouts::blocks::progress;
+use crate::provider::rollouts::blocks::run_status::{DELETED, is_deleted};
 use crate::provider::rollouts::blocks::scope::{SCOPE, UPGRADE};
-use crate::provider::rollouts::driver::read_run;
+use crate::provider::rollouts::service::read_run;
 use crate::provider::schema::{Fields, Timeout, ids};
 use crate::provider::session::pending::Origin;
 use crate::provider::session::roster::WARNING_TIMEOUT;
@@ -214,7 +216,7 @@ impl<F: Follower> Followers<F> {
 impl<F: Follower> ResourceType for Followers<F> {
     type Private = Private;
 
-    const TIMEOUTS: &[Timeout] = &arguments::TIMEOUTS;
+    const TIMEOUTS: &[Timeout] = &TIMEOUTS;
 
     fn description(&self) -> &str {
         F::DESCRIPTION

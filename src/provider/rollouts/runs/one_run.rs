@@ -5,9 +5,10 @@ use crate::fleet::engine::{Config, Consent, Contract, Failure, Rest, Scope, Step
 use crate::fleet::lists::{listed, some_of};
 use crate::fleet::run::{Run, Standing, State};
 use crate::plugin::{Diagnostic, Diagnostics};
+use crate::provider::driver::words::failure::{IF_DELETED, Subject};
+use crate::provider::driver::{Depth, Executor, Outcome};
 use crate::provider::rollouts::blocks::arguments::to_stop;
-use crate::provider::rollouts::driver::{Depth, Executor, Outcome, Reader, Stages, UpdateRuns};
-use crate::provider::rollouts::words::failure::{IF_DELETED, Subject};
+use crate::provider::rollouts::service::{Reader, Stages, UpdateRuns};
 use crate::provider::session::errors::{failed_to, named};
 use crate::provider::session::{Azure, Session};
 

@@ -9,9 +9,10 @@ use crate::fleet::engine::{Config, Failure, Goal, Overlap, Scope, Task, WaitFor}
 use crate::fleet::lists::listed;
 use crate::fleet::run::{Skip, State};
 use crate::plugin::{Diagnostic, Diagnostics, Value};
-use crate::provider::rollouts::blocks::arguments::{self, RUN};
-use crate::provider::rollouts::driver::Reader;
-use crate::provider::rollouts::words::failure::{no_such_gate, overlap, why_failed};
+use crate::provider::driver::blocks::gate;
+use crate::provider::driver::words::failure::{no_such_gate, overlap, why_failed};
+use crate::provider::rollouts::blocks::arguments::RUN;
+use crate::provider::rollouts::service::Reader;
 use crate::provider::schema::ids;
 use crate::provider::session::Session;
 use crate::provider::session::roster::{FleetReader, WARNING_TIMEOUT};
@@ -140,7 +141,7 @@ async fn of_stale_strategy(one: &OneRun<'_>) -> Option<Diagnostic> {
 
 /// Warnings for an approval. The same plan may still change the run, so none is an error.
 pub async fn of_approval(session: &Session, value: &Value) -> Option<Diagnostic> {
-    let (address, (_, one)) = (arguments::gate_address(value)?, look(session, value).await?);
+    let (address, (_, one)) = (gate::address(value)?, look(session, value).await?);
     let why = one.run().gates().find(&address).err()?;
     Some(warning(&one.id, "has no such gate", no_such_gate(&why)))
 }

@@ -4,9 +4,9 @@ use serde_json::Value as Json;
 
 use crate::arm::Error;
 use crate::fleet::run::{Run, Standing};
+use crate::provider::driver::blocks::skip;
 use crate::provider::lifecycle::Put;
-use crate::provider::rollouts::blocks::arguments::skips_as_hcl;
-use crate::provider::rollouts::driver::skip_request;
+use crate::provider::rollouts::service::skip_request;
 
 /// Skips in the run that was written, which is `body`, all that was skipped before. A member stays
 /// skipped even if the edit has renamed the group that it was skipped with.
@@ -31,7 +31,7 @@ pub async fn restore(put: &Put<'_>, body: Json) -> Result<Json, Error> {
         Error::Setup(format!(
             "the run is edited, but its skips could not be asked for again: {error}\n\nBefore it \
              starts, add these to its execution:\n\n{}",
-            skips_as_hcl(&skips)
+            skip::hcl(None, &skips)
         ))
     })
 }

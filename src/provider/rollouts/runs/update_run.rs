@@ -14,16 +14,18 @@ use crate::fleet::engine::{Consent, Scope};
 use crate::fleet::lists::some_of;
 use crate::fleet::run::{ClusterUpdate, Run, State};
 use crate::plugin::{Diagnostic, Path, Value};
+use crate::provider::driver::Depth;
+use crate::provider::driver::common::STATE;
+use crate::provider::driver::words::failure::ASK_AGAIN;
 use crate::provider::lifecycle::{
     self, ArmState, ArmType, Condition, Definition, Deletion, Outcome, Parent, Put, ResourcePlan,
 };
 use crate::provider::rollouts::blocks::arguments::to_stop;
 use crate::provider::rollouts::blocks::cluster_update::{self, CLUSTER_UPDATE};
-use crate::provider::rollouts::blocks::run_status::{self, DELETED, STATE, is_deleted, state_in};
+use crate::provider::rollouts::blocks::run_status::{self, DELETED, is_deleted, state_in};
 use crate::provider::rollouts::blocks::scope::{self, SCOPE};
 use crate::provider::rollouts::blocks::stages::{self, STAGE, STRATEGY_ID};
-use crate::provider::rollouts::driver::{Depth, Reader, Stages};
-use crate::provider::rollouts::words::failure::ASK_AGAIN;
+use crate::provider::rollouts::service::{Reader, Stages};
 use crate::provider::schema::formats::AnyText;
 use crate::provider::schema::{Field, Fields, ids};
 use crate::provider::session::errors::named;

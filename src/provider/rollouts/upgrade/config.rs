@@ -4,10 +4,11 @@ use super::fields::{CATCH_UP, CONTROL_PLANE_ONLY, ON_BLOCKED};
 use crate::fleet::engine::Config;
 use crate::fleet::upgrade::Request;
 use crate::plugin::Value;
-use crate::provider::rollouts::blocks::arguments::{ALLOW_FAILED_MEMBERS, SKIP};
-use crate::provider::rollouts::blocks::cluster_update::{IMAGE_SELECTION, VERSION};
-use crate::provider::rollouts::blocks::progress::TYPE;
-use crate::provider::rollouts::rollout::{blocks, fields};
+use crate::provider::driver::blocks::skip::{self, SKIP};
+use crate::provider::driver::common::VERSION;
+use crate::provider::driver::rollout::fields;
+use crate::provider::rollouts::blocks::arguments::ALLOW_FAILED_MEMBERS;
+use crate::provider::rollouts::blocks::cluster_update::{IMAGE_SELECTION, TYPE};
 
 pub fn read(value: &Value) -> Config {
     let (images, shared) =
@@ -18,7 +19,7 @@ pub fn read(value: &Value) -> Config {
             .into_iter()
             .find(|it| images.is_some_and(|own| own.eq_ignore_ascii_case(it)))
             .map(str::to_owned),
-        skips: blocks::skips(value),
+        skips: skip::read(value),
         catches_up: CATCH_UP.is_true(value),
         skips_blocked: ON_BLOCKED
             .known(value)

@@ -1,14 +1,14 @@
 //! The fields of `aksfleet_upgrade`.
 
 use crate::plugin::Value;
-use crate::provider::rollouts::blocks::arguments;
-use crate::provider::rollouts::blocks::cluster_update::{
-    IMAGE_SELECTION, VERSION, image_selection,
-};
-use crate::provider::rollouts::blocks::progress::{SKIPPED_MEMBERS, TYPE};
-use crate::provider::rollouts::blocks::stages;
-use crate::provider::rollouts::rollout::blocks;
-use crate::provider::rollouts::rollout::fields::{self, REVISION, REVISION_TEXT};
+use crate::provider::driver::blocks::health_check::HEALTH_CHECK;
+use crate::provider::driver::blocks::{approve, freeze, gate, skip};
+use crate::provider::driver::common::VERSION;
+use crate::provider::driver::rollout::fields::{self, REVISION, REVISION_TEXT};
+use crate::provider::health::signals;
+use crate::provider::rollouts::blocks::cluster_update::{IMAGE_SELECTION, TYPE, image_selection};
+use crate::provider::rollouts::blocks::progress::SKIPPED_MEMBERS;
+use crate::provider::rollouts::blocks::{arguments, stages};
 use crate::provider::schema::formats::{AnyText, ArmId, KUBERNETES_VERSION, Name, OneOf};
 use crate::provider::schema::ids::{self, FLEET_ID, ID, NAME};
 use crate::provider::schema::{Attribute, BlockDiagnostics, Field, Fields, Flag, Text, Texts};
@@ -61,7 +61,7 @@ pub fn all() -> Fields {
          each apply fails, until a `skip`, `paused` or `triggers` answers.",
     ))
     .and(run_definition())
-    .and(blocks::of_upgrade())
+    .and([approve::of_upgrade(), skip::of_upgrade(), health_check(), freeze::block()])
     .and(computed())
     .rule(stages::check_names)
     .rule(stages::check_one_source)
@@ -79,6 +79,13 @@ fn run_definition() -> [Field; 3] {
         image_selection("Which node images to use.")
             .arm("properties.managedClusterUpdate.nodeImageSelection"),
     ]
+}
+
+fn health_check() -> Field {
+    let about = "Opens one approval gate, on every hop of every request, once the clusters that \
+        the hop has upgraded have stayed healthy. Several on one gate must all pass.";
+    let check = signals::fields("counted from the end of the last upgrade before the gate");
+    Field::blocks(HEALTH_CHECK, about, check.led_by(gate::address_fields()))
 }
 
 fn computed() -> impl Iterator<Item = Field> {

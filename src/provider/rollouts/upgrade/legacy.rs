@@ -2,8 +2,8 @@
 
 use serde_json::{Value as Json, json};
 
+use crate::provider::driver::rollout::fields::STAGE_PROGRESS;
 use crate::provider::rollouts::blocks::progress::SKIPPED_MEMBERS;
-use crate::provider::rollouts::rollout::fields::STAGE_PROGRESS;
 
 /// From version 0. The version is raised so that a release which would take a contract for no
 /// record at all, and upgrade afresh, refuses the state. The next refresh fills these in.

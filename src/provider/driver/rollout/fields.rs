@@ -2,15 +2,14 @@
 
 use serde_json::Value as Json;
 
-use super::blocks::{self, TARGET};
 use super::details;
 use crate::fleet::digest;
 use crate::fleet::engine::Config;
 use crate::plugin::Value;
-use crate::provider::rollouts::blocks::arguments::TRIGGERS;
-use crate::provider::rollouts::blocks::progress::{self, PENDING_GATES};
-use crate::provider::rollouts::blocks::run_status::STATE;
-use crate::provider::rollouts::blocks::scope::GUARANTEE;
+use crate::provider::driver::blocks::gate::{self, PENDING_GATES};
+use crate::provider::driver::blocks::target::TARGET;
+use crate::provider::driver::blocks::{approve, freeze, health_check};
+use crate::provider::driver::common::{GUARANTEE, STATE, TRIGGERS, failed_members};
 use crate::provider::schema::formats::{AnyText, Parsed};
 use crate::provider::schema::ids::NAME;
 use crate::provider::schema::{
@@ -21,9 +20,6 @@ pub const REVISION: Attribute<Text> = Attribute::new("revision");
 pub const PAUSED: Attribute<Flag> = Attribute::new("paused");
 pub const MAX_WAIT: Attribute<Text> = Attribute::new("max_wait");
 pub const MAX_RETRIES: Attribute<Int> = Attribute::new("max_retries");
-/// Only a release has these two.
-pub const ROLL_BACK_TO: Attribute<Text> = Attribute::new("roll_back_to");
-pub const PLACEMENT_ID: Attribute<Text> = Attribute::new("placement_id");
 
 pub const CHANGES: Attribute<TextMap> = Attribute::new("changes");
 pub const TARGETS: Attribute<Texts> = Attribute::new("targets");
@@ -76,14 +72,14 @@ pub fn controls(retried: &str) -> [Field; 4] {
 
 /// `changes` and `behind` describe those attributes.
 pub fn exports(changes: &str, behind: &str) -> impl Iterator<Item = Field> + use<> {
-    let [_, place @ ..] = progress::gate_fields();
+    let [_, place @ ..] = gate::outputs();
     let stage = [
         Field::output(NAME, "The stage's name."),
         Field::count(CLUSTERS, "How many clusters the request reaches in it."),
         Field::blocks(GATES, "The gates in it.", place),
     ];
     let pending =
-        Fields::new(progress::gate_fields()).and([Field::output(TARGET, "The target of its run.")]);
+        Fields::new(gate::outputs()).and([Field::output(TARGET, "The target of its run.")]);
     let of_request = [
         Field::map(CHANGES, AnyText, AnyText, changes),
         Field::list(TARGETS, AnyText, "The targets of its runs, in order."),
@@ -113,7 +109,7 @@ pub fn exports(changes: &str, behind: &str) -> impl Iterator<Item = Field> + use
             AnyText,
             "By stage, how far it has come, such as `3 upgraded, 1 failed`.",
         ),
-        progress::failed_members(),
+        failed_members(),
         Field::list(BEHIND_MEMBERS, AnyText, behind),
     ];
     let of_request = of_request.into_iter().map(Field::stable);
@@ -126,9 +122,9 @@ pub fn config(value: &Value) -> Config {
     let retries = MAX_RETRIES.of(value).known().and_then(|it| it.try_into().ok());
     Config {
         name: NAME.known(value).unwrap_or_default().to_owned(),
-        approvals: blocks::approvals(value),
-        health_checks: blocks::health_checks(value),
-        freezes: blocks::freezes(value),
+        approvals: approve::read(value),
+        health_checks: health_check::read(value),
+        freezes: freeze::read(value),
         is_paused: PAUSED.is_true(value),
         max_retries: retries.unwrap_or(u32::MAX),
         triggers: digest::of(&triggers, 16),

@@ -6,8 +6,8 @@ use crate::fleet::lists::{by_cause, listed, some_of};
 use crate::fleet::run::{NoSuchGate, Run, State};
 use crate::fleet::spelling::quoted;
 use crate::plugin::Diagnostic;
-use crate::provider::rollouts::blocks::arguments::{self, SKIP};
-use crate::provider::rollouts::blocks::scope;
+use crate::provider::driver::blocks::skip::{self, SKIP};
+use crate::provider::driver::common::assignment;
 use crate::provider::schema::ids::NAME;
 
 pub const ASK_AGAIN: &str = "To ask for that upgrade again, give the run a new name.";
@@ -263,7 +263,7 @@ fn difference(difference: &Difference) -> String {
             );
         }
         Difference::Members(members) => {
-            let members = members.iter().map(|(name, it)| format!("{name} ({})", scope::line(it)));
+            let members = members.iter().map(|(name, it)| format!("{name} ({})", assignment(it)));
             return format!(
                 "The plan did not show these members where they are: {}.",
                 some_of(members)
@@ -278,7 +278,7 @@ fn obstacle(obstacle: &Obstacle) -> String {
         Obstacle::Skips(skips) => format!(
             "Writing it again would forget what someone has skipped in it, so it was not started. \
              To keep those skips, add them to the block that starts the run:\n\n{}",
-            arguments::skips_as_hcl(skips)
+            skip::hcl(None, skips)
         ),
         Obstacle::StrategyChanged => {
             "Its strategy has changed too, so writing it again would give \

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::health::{Checks, measure};
+use super::blocks::health_check::Checks;
+use super::health::measure;
 use super::service::{Depth, Sent, Service};
 use crate::arm::{Poll, ResourceId};
 use crate::fleet::engine::{Config, Contract, Failure, Rest, Snapshot, Step, Task, next};

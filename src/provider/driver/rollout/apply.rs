@@ -3,16 +3,16 @@
 
 use jiff::Timestamp;
 
-use super::exports::{self, Status};
 use super::fields::{MAX_WAIT, SCOPE};
 use super::kind::{Context, Rollout};
 use super::private::Private;
 use super::refresh::fleet_of;
-use super::{blocks, plan, words};
+use super::{exports, plan};
 use crate::fleet::engine::{Config, Contract, Step};
 use crate::plugin::{Diagnostic, Failure, Value};
+use crate::provider::driver::blocks::health_check;
+use crate::provider::driver::{Depth, Executor, Status, words};
 use crate::provider::lifecycle::{Call, State};
-use crate::provider::rollouts::driver::{Depth, Executor};
 use crate::provider::schema::duration;
 
 fn executor<'a, R: Rollout>(
@@ -22,7 +22,7 @@ fn executor<'a, R: Rollout>(
 ) -> Result<Executor<'a>, Diagnostic> {
     let service = rollout.service(Context { is_shared: false, ..Context::shared(call, value) });
     let mut executor = Executor::new(service, call.session, fleet_of::<R>(value)?);
-    executor.checks = blocks::signals(value);
+    executor.checks = health_check::signals(value);
     Ok(executor)
 }
 
@@ -60,7 +60,7 @@ pub async fn apply<R: Rollout>(
     contract.observe(&config, &snapshot);
     service.for_cleanup().name_approvers(&mut contract, &snapshot).await;
     let status = Status::new(&contract, &config, &snapshot);
-    status.export(&mut value);
+    exports::set(&mut value, &status);
     R::export(&mut value, &status);
     call.warnings.extend(R::remark(&status, &taken));
     let drops = taken
@@ -68,7 +68,7 @@ pub async fn apply<R: Rollout>(
         .filter_map(|step| if let Step::Drop(members) = step { Some(members) } else { None });
     call.warnings.extend(drops.filter_map(words::dropped));
     let error = match outcome {
-        Ok(Err(failure)) => Some(words::failure(&failure, &status)),
+        Ok(Err(failure)) => Some(words::halt(&failure, &status)),
         // After Ctrl-C, an error would only taint a new resource.
         Err(error) if !call.azure.deadline.is_cancelled() => Some(error),
         _ => None,

@@ -2,13 +2,12 @@
 
 use async_trait::async_trait;
 
-use super::exports::Status;
 use super::private::Private;
 use crate::arm::ResourceId;
 use crate::fleet::engine::{self, Config, Contract, Snapshot, Step};
 use crate::plugin::{Diagnostic, Value};
+use crate::provider::driver::{Service, Status};
 use crate::provider::lifecycle::{Call, ResourcePlan, State, StateUpgrade};
-use crate::provider::rollouts::driver::Service;
 use crate::provider::schema::ids::NAME;
 use crate::provider::schema::{Attribute, Fields, Text};
 use crate::provider::session::{Azure, Session};

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde_json::Value as Json;
 
-use super::service::Depth;
 use crate::arm::ResourceId;
 use crate::fleet::cluster::ClusterId;
 use crate::fleet::engine::{ClusterRead, Fleet, MemberCluster};
@@ -14,6 +13,7 @@ use crate::fleet::rollout::Strategy;
 use crate::fleet::run::Run;
 use crate::fleet::{Labels, Member};
 use crate::plugin::{Diagnostic, Value};
+use crate::provider::driver::Depth;
 use crate::provider::rollouts::blocks::stages::{self, STRATEGY_ID};
 use crate::provider::schema::{Maybe, ids};
 use crate::provider::session::clusters::{ClusterReader, Unreadable};

@@ -1,20 +1,18 @@
 //! `provider::aksfleet::upgrade_report`.
 
-use super::blocks::{REFERENCE, TARGET};
 use super::details::{
     APPROVALS, APPROVED_AT, ESTIMATED_END, HEALTH, HOPS, MEMBERS, OPENED_BY, PERSON, PROGRESS,
     REASON,
 };
-use super::fields::{
-    self, BEHIND_MEMBERS, CHANGES, CLUSTERS, GATES, PLACEMENT_ID, STAGES, TARGETS, WAITING_FOR,
-};
+use super::fields::{self, BEHIND_MEMBERS, CHANGES, CLUSTERS, GATES, STAGES, TARGETS, WAITING_FOR};
 use crate::fleet::run::GateAddress;
 use crate::fleet::upgrade::report::{Gate, Member, Progress, Report};
 use crate::plugin::{Function, FunctionError, Signature, Type, Value};
+use crate::provider::driver::blocks::approve::REFERENCE;
+use crate::provider::driver::blocks::gate::{self, PENDING_GATES, STAGE, TYPE};
+use crate::provider::driver::blocks::target::TARGET;
+use crate::provider::driver::common::{PLACEMENT_ID, STATE};
 use crate::provider::health::signals::{MESSAGE, VERDICT};
-use crate::provider::rollouts::blocks::arguments::gate_address;
-use crate::provider::rollouts::blocks::progress::{PENDING_GATES, STAGE, TYPE};
-use crate::provider::rollouts::blocks::run_status::STATE;
 use crate::provider::schema::functions::{argument, open_parameter};
 use crate::provider::schema::ids::NAME;
 use crate::provider::schema::{Field, Fields};
@@ -105,7 +103,7 @@ fn progress(upgrade: &Value) -> Option<Progress> {
         estimated_end: ESTIMATED_END.of(PROGRESS.of(upgrade)).parse().optional()?,
         health: HEALTH.read(upgrade, |it| {
             Some([
-                gate_address(it)?.to_string(),
+                gate::address(it)?.to_string(),
                 VERDICT.of(it).parse().known()?,
                 MESSAGE.of(it).parse().known()?,
             ])
@@ -134,10 +132,10 @@ fn approval(approval: &Value) -> Option<[String; 4]> {
     };
     let (target, at) =
         (TARGET.of(approval).parse().known()?, APPROVED_AT.of(approval).parse().or_default()?);
-    Some([target, gate_address(approval)?.to_string(), at, by])
+    Some([target, gate::address(approval)?.to_string(), at, by])
 }
 
 fn gate(gate: &Value) -> Option<Gate> {
-    let GateAddress { position, display_name } = gate_address(gate)?;
+    let GateAddress { position, display_name } = gate::address(gate)?;
     Some(Gate { position, display_name, kind: TYPE.of(gate).parse().known()? })
 }

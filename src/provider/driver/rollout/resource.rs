@@ -9,8 +9,8 @@ use super::kind::{Plan, Rollout};
 use super::private::Private;
 use super::{apply, plan, refresh};
 use crate::plugin::{Diagnostic, Diagnostics, Failure, Provider, Value};
+use crate::provider::driver::common::TIMEOUTS;
 use crate::provider::lifecycle::{self, Call, ResourceType, State, StateUpgrade};
-use crate::provider::rollouts::blocks::arguments;
 use crate::provider::schema::ids::NAME;
 use crate::provider::schema::{Fields, Timeout};
 use crate::provider::session::Session;
@@ -80,8 +80,7 @@ impl<R: Rollout> Resource<R> {
 impl<R: Rollout> ResourceType for Resource<R> {
     type Private = Private;
 
-    const TIMEOUTS: &[Timeout] =
-        &[arguments::TIMEOUTS[0], Timeout::READ, arguments::TIMEOUTS[2], Timeout::DELETE];
+    const TIMEOUTS: &[Timeout] = &[TIMEOUTS[0], Timeout::READ, TIMEOUTS[2], Timeout::DELETE];
 
     fn unreadable_private() -> Option<Private> {
         Some(Private { is_unreadable: true, ..Private::default() })

@@ -2,18 +2,18 @@
 
 use jiff::Timestamp;
 
-use super::blocks::{REFERENCE, TARGET};
 use crate::fleet::engine::{
     Approval, CheckStatus, Config, Contract, MemberStatus, Opener, Snapshot,
 };
 use crate::fleet::health_check::Verdict;
 use crate::fleet::keyword::Keyword;
-use crate::fleet::rollout::Position;
 use crate::fleet::upgrade::{MemberState, Tally};
 use crate::plugin::Value;
+use crate::provider::driver::blocks::approve::REFERENCE;
+use crate::provider::driver::blocks::gate::{self, GROUP, STAGE};
+use crate::provider::driver::blocks::target::TARGET;
+use crate::provider::driver::common::STATE;
 use crate::provider::health::signals::{self, HEALTHY_SINCE, MESSAGE, VERDICT};
-use crate::provider::rollouts::blocks::progress::{self, DISPLAY_NAME, GROUP, STAGE, TIMING};
-use crate::provider::rollouts::blocks::run_status::STATE;
 use crate::provider::schema::formats::AnyText;
 use crate::provider::schema::{
     Attribute, Blocks, Field, Fields, Int, Object, ObjectMap, Text, Texts, ids,
@@ -64,11 +64,11 @@ pub fn fields() -> [Field; 4] {
              `Running` and some earlier run has finished a cluster.",
         ),
     ];
-    let gate = || {
-        let [_, name, _, place @ ..] = progress::gate_fields();
+    let place = || {
+        let [_, name, _, place @ ..] = gate::outputs();
         Fields::new(place).and([name])
     };
-    let approval = gate().led_by([Field::output(TARGET, "The target of its hop.")]).and([
+    let approval = place().led_by([Field::output(TARGET, "The target of its hop.")]).and([
         Field::output(APPROVED_AT, "When it was opened."),
         Field::output(
             OPENED_BY,
@@ -88,7 +88,7 @@ pub fn fields() -> [Field; 4] {
         Field::blocks(
             HEALTH,
             "Each `health_check` with its gate, and its verdict in the present hop.",
-            gate().and(verdict),
+            place().and(verdict),
         ),
         Field::blocks(APPROVALS, "The gates that the request has passed, in order.", approval),
     ]
@@ -129,7 +129,9 @@ pub fn export(
             CheckStatus::NotReached => unread("No run has reached its gate in this hop."),
             CheckStatus::Overridden => unread("Its gate was opened without it."),
         };
-        Value::object(gate(&check.gate.position, &check.gate.display_name).into_iter().chain(found))
+        Value::object(
+            gate::place(&check.gate.position, &check.gate.display_name).into_iter().chain(found),
+        )
     });
     HEALTH.set(value, Value::list(health));
     let approvals = contract
@@ -189,16 +191,7 @@ fn approval(
         PERSON.is(person),
         REFERENCE.is(reference),
     ];
-    Value::object(gate(position, display_name).into_iter().chain(rest))
-}
-
-fn gate(at: &Position, name: &Option<String>) -> [(&'static str, Value); 4] {
-    [
-        STAGE.is(at.stage.as_str()),
-        GROUP.is(at.group.as_deref()),
-        TIMING.is(at.timing.as_str()),
-        DISPLAY_NAME.is(name.as_deref()),
-    ]
+    Value::object(gate::place(position, display_name).into_iter().chain(rest))
 }
 
 fn time(at: Option<Timestamp>) -> Option<String> {

@@ -2,16 +2,17 @@
 
 use jiff::Timestamp;
 
-use super::blocks;
-use super::exports::Status;
+use super::exports;
 use super::fields::CHANGES;
 use super::kind::{Context, Rollout};
 use super::private::{Import, Private};
 use crate::arm::ResourceId;
 use crate::fleet::engine::{self, Config, Contract, Snapshot};
 use crate::plugin::{Diagnostic, Value};
+use crate::provider::driver::blocks::health_check;
+use crate::provider::driver::health::measure;
+use crate::provider::driver::{Depth, Service, Status};
 use crate::provider::lifecycle::{Call, State};
-use crate::provider::rollouts::driver::{Depth, Service, measure};
 use crate::provider::session::errors::failed_to;
 
 /// The fleet of a state, or of a plan that is being applied.
@@ -50,14 +51,14 @@ pub async fn refresh<R: Rollout>(
     contract.observe(&config, &snapshot);
     let probes = engine::probes(&contract, &config, &snapshot, Timestamp::now());
     if !probes.is_empty() {
-        let checks = blocks::signals(&prior.value);
+        let checks = health_check::signals(&prior.value);
         measure(&call.azure, &fleet, &checks, &probes, &contract, &mut snapshot).await?;
         contract.observe(&config, &snapshot);
     }
     service.name_approvers(&mut contract, &snapshot).await;
     let mut value = prior.value.clone();
     let status = Status::new(&contract, &config, &snapshot);
-    status.export(&mut value);
+    exports::set(&mut value, &status);
     R::export(&mut value, &status);
     let import = match import {
         Some(Import::Whole) => Some(Import::Refreshed),

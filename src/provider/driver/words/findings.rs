@@ -1,37 +1,22 @@
-//! What a plan or an apply says of a request, in the clusters' names.
+//! What a plan says of a request, in the clusters' names.
 
 use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::blocks::{self, APPROVE, HEALTH_CHECK, TARGET};
-use super::exports::Status;
-use super::fields::ROLL_BACK_TO;
-use crate::fleet::engine::{
-    Cause, Config, Contract, Failure, Finding, GateOutlook, Refusal, Rest, Snapshot, Step, Task,
-};
-use crate::fleet::keyword::Keyword;
+use super::failure::why_failed;
+use super::refusal::refusal;
+use super::release;
+use crate::fleet::engine::{Cause, Config, Contract, Finding, GateOutlook, Snapshot, Task};
 use crate::fleet::lists::{by_cause, listed, some_of};
-use crate::fleet::run::SkipKind;
-use crate::plugin::{Diagnostic, Value};
-use crate::provider::rollouts::blocks::arguments::SKIP;
-use crate::provider::rollouts::blocks::cluster_update::VERSION;
-use crate::provider::rollouts::blocks::progress::{STAGE, TYPE};
-use crate::provider::rollouts::words::failure::{
-    Subject, UNBLOCK, did_you_mean, no_such_gate, why_failed,
-};
-use crate::provider::rollouts::words::release;
-use crate::provider::schema::ids::NAME;
+use crate::plugin::Diagnostic;
+use crate::provider::driver::status::{Status, noun};
 
 /// A longer line of a diagnostic could be cut.
 const NAMES_A_LINE: usize = 50;
 
 const MAY_BE_REFUSED: &str = "If the apply finds clusters that this plan could not \
     name, the CLI stops it and reports an inconsistent plan. That is no bug: apply again.";
-
-fn noun(config: &Config) -> &'static str {
-    if config.task == Task::Release { "release" } else { "upgrade" }
-}
 
 /// One warning with the gates ahead and the time, and with every member's line if `lists_members`.
 pub fn account(
@@ -216,166 +201,3 @@ pub fn finding(finding: &Finding, status: &Status<'_>, is_pinned: bool) -> Optio
 }
 
 const UNUSED: &str = "Some approve or skip blocks do nothing";
-
-pub fn refusal(refusal: &Refusal, config: &Config, import_block: &str) -> Diagnostic {
-    let noun = noun(config);
-    let moved = |what: String| {
-        Diagnostic::error("The fleet has changed since the plan", what).and(format!(
-            "Nothing was started. Plan again, with a refresh. If this apply was to change them, \
-             add them to the depends_on of the {noun}."
-        ))
-    };
-    match refusal {
-        Refusal::Foreign(run) => Diagnostic::error(
-            "An upgrade of this name already exists",
-            format!(
-                "The run {run} has this upgrade's name and other stages, so it may be someone \
-                 else's. Choose another name or, if the runs are yours, add this block with the \
-                 address shown above:"
-            ),
-        )
-        .and(import_block),
-        Refusal::Unfit(why) => {
-            let (summary, detail) = release::unfit(why);
-            Diagnostic::error(format!("The release {:?} {summary}", config.name), detail)
-        }
-        Refusal::Unreleasable(why) => {
-            Diagnostic::error(format!("The release {:?} cannot be made", config.name), why)
-        }
-        Refusal::NoSnapshot(revision, others) => {
-            release::no_snapshot(revision, others).at(ROLL_BACK_TO)
-        }
-        Refusal::MembersMoved(names) if config.task == Task::Release => moved(format!(
-            "These members are newly picked, no longer picked, or have another cluster or labels: \
-             {}.",
-            some_of(names)
-        )),
-        Refusal::MembersMoved(names) => moved(format!(
-            "These members have left, or have another group, cluster, version or labels: {}.",
-            some_of(names)
-        )),
-        Refusal::StagesMoved(now) => {
-            moved(format!("The strategy's stages are now: {}.", now.outline().join(" > ")))
-        }
-        Refusal::Blocked(target, members) => {
-            Diagnostic::error(format!("Clusters cannot be upgraded to {target}"), by_cause(members))
-                .and(UNBLOCK)
-        }
-        Refusal::Downgrade(members) => {
-            let lines =
-                by_cause(members.iter().map(|(name, version)| (name, format!("runs {version}"))));
-            Diagnostic::error("That version would be a downgrade", lines)
-                .and(format!(
-                    "AKS cannot go back. Set {VERSION} to the version that they run, or a later \
-                     one."
-                ))
-                .at(VERSION)
-        }
-        Refusal::UnderWay(target) => Diagnostic::error(
-            format!("The upgrade to {target} is not over"),
-            "Its run has been set going since the refresh. Plan again, with a refresh, to queue \
-             the new request behind it.",
-        ),
-        Refusal::Stopped(target) => Diagnostic::error(
-            format!("The {noun} to {target} is not over"),
-            "A person has stopped its run. To lift that stop and abandon the run, also change \
-             triggers.",
-        ),
-        Refusal::NoSuchGate(index, target, why) => {
-            Diagnostic::error(format!("The run for {target} has no such gate"), no_such_gate(why))
-                .at(APPROVE.then(*index, STAGE))
-        }
-        Refusal::NoGateToCheck(index, why) => Diagnostic::error(
-            "The stages have no such approval gate for the health check",
-            no_such_gate(why),
-        )
-        .and(
-            "A check opens a before_gate or an after_gate of type Approval. Add one, or correct \
-             the check.",
-        )
-        .at(HEALTH_CHECK.then(*index, STAGE)),
-        Refusal::NoSuchPart(index, target, skip, guess) => {
-            let detail = format!("Correct the block, or remove it.{}", did_you_mean(guess));
-            Diagnostic::error(format!("The run for {target} has no {skip}"), detail)
-                .at(SKIP.then(*index, NAME))
-        }
-    }
-}
-
-pub fn failure(failure: &Failure, status: &Status<'_>) -> Diagnostic {
-    let target = status.target();
-    let run =
-        status.contract.current_run().map(|run| format!(" ({})", run.name)).unwrap_or_default();
-    Subject { name: format!("The run for {target}{run}"), run: status.run(), target: Some(&target) }
-        .error(failure)
-}
-
-/// The warning of a plan for the checks that did not find the clusters healthy at the refresh.
-pub fn soaks(status: &Status<'_>) -> Option<Diagnostic> {
-    let mut soaks = status.soaks();
-    soaks.retain(|(_, reading)| reading.soak_end().is_none());
-    let (_, worst) = soaks.first()?;
-    let lines =
-        listed(soaks.iter().map(|(check, reading)| format!("At the {}: {reading}", check.gate)));
-    let outlook = match soaks.iter().any(|it| it.1.has_failed()) {
-        true => "The apply fails while that lasts.",
-        false => "The apply fails once that has lasted for the soak, and for an hour.",
-    };
-    Some(
-        Diagnostic::warning(format!("A health check is {}", worst.verdict.as_str()), lines)
-            .and(outlook),
-    )
-}
-
-/// The warning for a request that only a person moves on, that goes on without us, or that has
-/// completed without every member.
-pub fn standing(status: &Status<'_>) -> Option<Diagnostic> {
-    let Some(detail) = status.waiting_for() else {
-        let behind = Some(some_of(status.behind())).filter(|it| !it.is_empty())?;
-        if status.config.task == Task::Release {
-            return Some(Diagnostic::warning("Members are behind", release::behind(&behind)));
-        }
-        let detail = format!(
-            "The upgrade is completed, and these members are not at its version: {behind}. To \
-             upgrade them, change revision{}.",
-            if status.config.catches_up {
-                ". Those that are blocked are caught up once they are mended"
-            } else {
-                " or set catch_up = true"
-            }
-        );
-        return Some(Diagnostic::warning("Members are behind", detail));
-    };
-    let mut warning = Diagnostic::warning(
-        format!("The {} {:?} is {}", noun(status.config), status.config.name, status.state()),
-        detail,
-    );
-    let failed = some_of(status.contract.failed(status.snapshot));
-    if !failed.is_empty() {
-        warning = warning.and(format!("These members have failed: {failed}."));
-    }
-    Some(match &status.step {
-        Step::Done(Rest::AtGate) => {
-            let first = Value::list(status.pending_gates().into_iter().take(1));
-            warning.and("To approve it, add this block:").and(blocks::approve().hcl(&first))
-        }
-        Step::Done(Rest::Unproven(stage)) => {
-            let block = [
-                TARGET.is(status.target()),
-                TYPE.is(SkipKind::Stage.as_str()),
-                NAME.is(stage.as_str()),
-            ];
-            warning
-                .and(
-                    "Mend its clusters and change revision or, to go on without them, add this \
-                     block:",
-                )
-                .and(blocks::skip().hcl(&Value::list([Value::object(block)])))
-        }
-        Step::Done(Rest::Frozen(_) | Rest::Queued(_)) => {
-            warning.and("The first apply after that carries on.")
-        }
-        _ if status.state() == "Running" => warning.and("The next apply carries on."),
-        _ => warning,
-    })
-}

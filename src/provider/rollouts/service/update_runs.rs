@@ -4,11 +4,11 @@ use async_trait::async_trait;
 
 use super::read::{Reader, parse_run, read_run};
 use super::request::{self, Request};
-use super::service::{Depth, Refusal, Sent, Service};
 use crate::arm::{Poll, ResourceId, Retry, WriteError};
 use crate::fleet::engine::{Contract, Fleet, Snapshot, Step};
 use crate::fleet::run::{Run, RunSummary};
 use crate::plugin::Diagnostic;
+use crate::provider::driver::{Depth, Refusal, Sent, Service};
 use crate::provider::schema::formats::ArmId;
 use crate::provider::schema::{Api, ids};
 use crate::provider::session::errors::failed_to;

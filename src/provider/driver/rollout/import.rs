@@ -5,8 +5,8 @@ use super::refresh::read_all;
 use crate::fleet::engine::{self, Config, Contract};
 use crate::fleet::upgrade::Request;
 use crate::plugin::{Diagnostic, Value};
+use crate::provider::driver::Service;
 use crate::provider::lifecycle::State;
-use crate::provider::rollouts::driver::Service;
 
 pub struct Imported {
     contract: Contract,

@@ -3,18 +3,17 @@
 
 use jiff::Timestamp;
 
-use super::blocks::{self, HEALTH_CHECK};
 use super::details::{self, HEALTH, MEMBERS};
-use super::exports::{self, Status};
 use super::fields::{CHANGES, REVISION, SCOPE, STAGES, TARGETS};
 use super::kind::{Context, Plan, Rollout};
 use super::private::{Planned, Private};
-use super::{refresh, words};
+use super::{exports, refresh};
 use crate::fleet::engine::{self, Config, Contract, Finding, Rest, Snapshot, Step, Task};
 use crate::plugin::{Diagnostic, Path, Value};
+use crate::provider::driver::blocks::health_check::{self, HEALTH_CHECK};
+use crate::provider::driver::{Depth, Status, words};
 use crate::provider::health::refuse_queries;
 use crate::provider::lifecycle::{RECOVERY, State, UNREADABLE_PRIVATE, import_block};
-use crate::provider::rollouts::driver::Depth;
 use crate::provider::schema::Timeout;
 use crate::provider::schema::ids::{self, ID};
 
@@ -131,7 +130,7 @@ async fn check_queries(
     let is_stop = config.is_paused || planned.findings.contains(&Finding::Reverted);
     let azure = plan.session.azure(Timeout::READ.of(&plan.planned)).ok();
     let Some(azure) = azure.filter(|_| is_due && !is_stop) else { return Ok(()) };
-    for (index, signals) in blocks::signals(&plan.planned) {
+    for (index, signals) in health_check::signals(&plan.planned) {
         refuse_queries(&azure, &signals, &Path::to(HEALTH_CHECK).index(index)).await?;
     }
     Ok(())
@@ -242,7 +241,7 @@ fn show(
     plan.report.extend(findings.iter().filter_map(|it| words::finding(it, &status, is_pinned)));
     match step {
         Step::Fail(failure) => {
-            let warning = words::failure(failure, &status).into_warning();
+            let warning = words::halt(failure, &status).into_warning();
             plan.report.push(warning.and("The apply fails while that lasts."));
         }
         Step::Done(rest) if !is_update || matches!(rest, Rest::Unproven(_)) => {

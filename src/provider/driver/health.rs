@@ -1,18 +1,14 @@
 //! Reading the signals of the health checks on open gates.
 
-use std::collections::BTreeMap;
-
 use futures::future::try_join_all;
 
+use super::blocks::health_check::Checks;
 use crate::arm::ResourceId;
 use crate::fleet::engine::{Contract, Probe, Snapshot};
 use crate::fleet::health_check::Reading;
 use crate::plugin::Diagnostic;
-use crate::provider::health::{self, Signals};
+use crate::provider::health;
 use crate::provider::session::Azure;
-
-/// What each health check reads, by its index.
-pub type Checks = BTreeMap<usize, Signals>;
 
 /// Puts a reading for each probe in the snapshot.
 pub async fn measure(

@@ -1,9 +1,8 @@
 //! What `aksfleet_upgrade` and `aksfleet_release` share: a resource whose state holds a contract.
 
 mod apply;
-pub mod blocks;
 mod details;
-pub mod exports;
+mod exports;
 pub mod fields;
 mod import;
 mod kind;
@@ -12,7 +11,6 @@ mod private;
 mod refresh;
 mod report;
 mod resource;
-mod words;
 
 pub use import::Imported;
 pub use kind::{Context, Plan, Rollout};
