@@ -162,15 +162,26 @@ impl Contract {
         tallies
     }
 
-    pub fn check_status(&self, check: &HealthCheck) -> CheckStatus<'_> {
+    pub fn check_statuses<'a>(
+        &'a self,
+        config: &'a Config,
+    ) -> Vec<(&'a HealthCheck, CheckStatus<'a>)> {
         let hop = self.current().map(|(_, hop)| hop).or(self.hops.last());
-        hop.map_or(CheckStatus::NotReached, |hop| self.check_status_in(hop, check))
+        let gates = Gates::planned(&self.stages());
+        let status = |check| {
+            hop.map_or(CheckStatus::NotReached, |hop| self.check_status(hop, check, &gates))
+        };
+        config.health_checks.iter().map(|check| (check, status(check))).collect()
     }
 
-    fn check_status_in<'a>(&self, hop: &'a Hop, check: &HealthCheck) -> CheckStatus<'a> {
-        let gates = Gates::planned(&self.stages());
+    fn check_status<'a>(
+        &self,
+        hop: &'a Hop,
+        check: &HealthCheck,
+        gates: &Gates,
+    ) -> CheckStatus<'a> {
         let approval =
-            self.checked_by(check, &gates).into_iter().find_map(|it| hop.approvals.of(it));
+            self.checked_by(check, gates).into_iter().find_map(|it| hop.approvals.of(it));
         match (approval.map(|it| &it.opener), hop.readings.get(&check.key)) {
             (None | Some(Opener::HealthCheck), Some(reading)) => CheckStatus::Read(reading),
             (None, None) => CheckStatus::NotReached,
@@ -180,7 +191,7 @@ impl Contract {
 
     /// What is left of the soaks at the gates that still have a cluster behind them.
     fn soaks_ahead(&self, config: &Config, now: Timestamp) -> Duration {
-        let order = self.strategy.order();
+        let (order, gates) = (self.strategy.order(), Gates::planned(&self.stages()));
         let mut total = Duration::ZERO;
         for (index, hop) in self.hops.iter().enumerate().filter(|(_, hop)| !hop.has_ended) {
             let mut longest = BTreeMap::new();
@@ -191,7 +202,7 @@ impl Contract {
                         && it.hops.contains(&index)
                         && order.of_stage(it.stage()) >= order.of_stage(&at.stage)
                 };
-                let left = match self.check_status_in(hop, check) {
+                let left = match self.check_status(hop, check, &gates) {
                     _ if !self.members.values().any(is_met) => continue,
                     CheckStatus::Overridden => continue,
                     CheckStatus::Read(it) => {

@@ -64,13 +64,12 @@ impl<'a> Status<'a> {
 
     /// The readings of the checks that hold the run at an open gate, the worst first.
     pub fn soaks(&self) -> Vec<(&'a HealthCheck, &'a Reading)> {
-        let checks = self
-            .config
-            .health_checks
-            .iter()
-            .filter(|_| self.run().is_some_and(|it| it.state().is_moving()));
+        if !self.run().is_some_and(|it| it.state().is_moving()) {
+            return Vec::new();
+        }
+        let checks = self.contract.check_statuses(self.config).into_iter();
         let mut soaks: Vec<_> = checks
-            .filter_map(|check| match self.contract.check_status(check) {
+            .filter_map(|(check, status)| match status {
                 CheckStatus::Read(reading) if !reading.has_passed() => Some((check, reading)),
                 _ => None,
             })

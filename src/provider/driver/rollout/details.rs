@@ -120,11 +120,11 @@ pub fn export(
         Value::object(counts.into_iter().chain([ESTIMATED_END.is(time(end.flatten()))])),
     );
 
-    let health = config.health_checks.iter().map(|check| {
+    let health = contract.check_statuses(config).into_iter().map(|(check, status)| {
         let unread = |why: &str| {
             [VERDICT.is(Verdict::Unknown.as_str()), HEALTHY_SINCE.is(Value::Null), MESSAGE.is(why)]
         };
-        let found = match contract.check_status(check) {
+        let found = match status {
             CheckStatus::Read(reading) => signals::found(reading.verdict, reading),
             CheckStatus::NotReached => unread("No run has reached its gate in this hop."),
             CheckStatus::Overridden => unread("Its gate was opened without it."),
